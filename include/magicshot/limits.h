@@ -1,0 +1,27 @@
+// The sizes past which a request is refused with a LimitError. docs/limits.md explains each.
+#pragma once
+
+#include <cstdint>
+
+namespace magicshot::limits {
+
+/// The largest qubit index, record look-back and sweep bit index, as in Stim.
+inline constexpr std::uint32_t kMaxIndex = (1U << 24) - 1;
+/// Distinct qubits that one circuit may use; the compiler's memory grows with their square.
+inline constexpr std::uint32_t kMaxQubits = 1U << 16;
+/// The largest observable index, plus one.
+inline constexpr std::uint32_t kMaxObservables = 1U << 20;
+/// Targets and instructions once every REPEAT block is unrolled.
+inline constexpr std::uint64_t kMaxOperations = 100'000'000;
+/// Blocks inside blocks.
+inline constexpr std::uint32_t kMaxNesting = 100;
+/// Bytes in one line of circuit text.
+inline constexpr std::uint64_t kMaxLineBytes = 1U << 26;
+/// Index bits of the amplitudes that a shot may hold at once.
+inline constexpr std::uint32_t kMaxActiveWidth = 30;
+/// Qubits of a state vector returned whole.
+inline constexpr std::uint32_t kMaxStatevectorQubits = 26;
+/// Shots in one call, and the largest shot index plus one.
+inline constexpr std::uint64_t kMaxShots = 1ULL << 63;
+
+}  // namespace magicshot::limits

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "magicshot/circuit.h"
+#include "magicshot/outputs.h"
+#include "magicshot/progress.h"
+
+namespace magicshot {
+
+struct CompileOptions {
+  /// Empty, or one 0 or 1 for each detector: a shot is discarded when a chosen detector is 1.
+  std::vector<std::uint8_t> postselection_mask;
+  /// Give detectors and observables as changes from the reference record, as Stim does.
+  bool normalize_syndromes = false;
+  /// Empty, or one bit to XOR into each detector and each observable. Not with the above.
+  std::vector<std::uint8_t> expected_detectors;
+  std::vector<std::uint8_t> expected_observables;
+  /// What can be sampled. Fewer outputs can mean a narrower plan.
+  Outputs outputs = Outputs::all();
+  /// Search for a cheaper plan. The distribution is the same either way.
+  bool optimize = true;
+};
+
+/// What a plan will cost, before it is run.
+struct PlanSummary {
+  /// "plain" or "narrow".
+  std::string kind;
+  std::uint32_t peak_active_width = 0;
+  /// The first line at which that width is reached; 0 at width 0.
+  std::uint32_t peak_line = 0;
+  std::uint64_t rotations = 0;
+  std::uint64_t born_measurements = 0;
+  std::uint64_t coins = 0;
+  std::uint64_t fault_classes = 0;
+  double faults_per_shot = 0;
+  /// The sum of 2^width over the actions.
+  double amplitude_work = 0;
+  /// Postselected detectors that are tested before any amplitude is touched.
+  std::uint64_t screened_detectors = 0;
+  /// Classical bits of one shot, and FP64 amplitudes of one shot at the peak.
+  std::uint64_t frame_bytes = 0;
+  std::uint64_t state_bytes = 0;
+};
+
+/// A compiled circuit, for every device. Immutable, cheap to copy and safe to share among threads.
+class Program {
+ public:
+  struct Impl;
+  explicit Program(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  [[nodiscard]] const Circuit& circuit() const;
+  [[nodiscard]] const CompileOptions& options() const;
+
+  [[nodiscard]] std::uint64_t num_qubits() const;
+  [[nodiscard]] std::uint64_t num_measurements() const;
+  /// The measurements, then the hidden outcomes of resets.
+  [[nodiscard]] std::uint64_t num_records() const;
+  [[nodiscard]] std::uint64_t num_detectors() const;
+  [[nodiscard]] std::uint64_t num_observables() const;
+  [[nodiscard]] std::uint64_t num_exp_vals() const;
+  [[nodiscard]] bool has_postselection() const;
+  [[nodiscard]] std::uint32_t peak_active_width() const;
+
+  [[nodiscard]] PlanSummary summary() const;
+  /// The plan as text, one action a line.
+  [[nodiscard]] std::string inspect() const;
+
+  [[nodiscard]] const Impl& impl() const { return *impl_; }
+
+ private:
+  std::shared_ptr<const Impl> impl_;
+};
+
+Program compile(const Circuit& circuit, const CompileOptions& options = {},
+                const Progress& progress = {});
+
+/// The measurements of the circuit without its noise, taking the likelier outcome of each in
+/// circuit order and breaking ties as Stim does, with the raw parities that they give.
+struct ReferenceSample {
+  std::vector<std::uint8_t> measurements;
+  std::vector<std::uint8_t> detectors;
+  std::vector<std::uint8_t> observables;
+};
+
+ReferenceSample reference_sample(const Circuit& circuit, const Progress& progress = {});
+
+}  // namespace magicshot

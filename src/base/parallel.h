@@ -1,0 +1,21 @@
+// Threads that live for one call, so that nothing is left running across a fork.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace magicshot {
+
+/// The cores that this process may use.
+unsigned available_cores();
+
+/// The memory that this process may use, as far as the system says.
+std::size_t available_memory();
+
+/// Calls task(index, worker) for every index below `tasks`, on up to `threads` workers that take
+/// the indices in rising order. Worker 0 is the calling thread, so only it may call a Progress.
+/// After an exception no further task starts, and the first exception is thrown from here.
+void parallel_for(std::size_t tasks, unsigned threads,
+                  const std::function<void(std::size_t index, unsigned worker)>& task);
+
+}  // namespace magicshot

@@ -1,0 +1,55 @@
+// The amplitude work of common shots, done once and kept as a graph of random choices.
+//
+// The amplitudes see only a shot's sign bits and its outcomes so far. So a shot that has drawn its
+// faults and coins looks its signs up, and follows edges: each XORs an effect into the frame and
+// leads to the next measurement whose outcome is not certain. The effects include those of the
+// certain outcomes on the way. At kFinished the frame is what running the plan would have made it.
+#pragma once
+
+#include <vector>
+
+#include "plan/plan.h"
+#include "portable/draws.h"
+
+namespace magicshot {
+
+struct DecisionEdge {
+  static constexpr u32 kFinished = ~0U;
+  /// This way was never explored: the shot must run the plan itself.
+  static constexpr u32 kUnknown = ~0U - 1;
+
+  /// A node's index, or one of the above.
+  u32 next = kUnknown;
+  /// The index of a frame in DecisionTable::effects.
+  u32 effect = 0;
+};
+
+struct DecisionNode {
+  Odds odds{0};
+  u32 draw = 0;
+  /// By outcome.
+  DecisionEdge edges[2];
+};
+
+struct DecisionTable {
+  /// Words of a frame that hold its sign bits.
+  u32 sign_words = 0;
+  /// For each root, `sign_words` words with only the sign bits kept.
+  std::vector<u64> root_signs;
+  std::vector<DecisionEdge> roots;
+  std::vector<DecisionNode> nodes;
+  /// Whole frames; the first is all zeros.
+  std::vector<u64> effects;
+  /// The share of the shots that passed screening and met no unknown way, in a trial.
+  double hit_rate = 0;
+};
+
+/// Whether a plan can have a table: it needs a short frame with few signs, and no Probe, Readout
+/// or Unfold.
+bool fits_decision_table(const Plan& plan);
+
+/// For each draw, and then once more for the end of the plan, a frame with the bits of every Check
+/// that comes before it. A shot with any of them set on reaching that draw is discarded.
+std::vector<u64> checked_before_draws(const Plan& plan);
+
+}  // namespace magicshot

@@ -1,0 +1,62 @@
+// What the API layer asks of anything that runs a plan shot by shot.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "magicshot/options.h"
+#include "magicshot/outputs.h"
+#include "magicshot/progress.h"
+#include "plan/plan.h"
+
+namespace magicshot {
+
+/// A range of shot indices to run; it may be far larger than a batch. Already validated.
+struct ShotRange {
+  u64 seed = 0;
+  u64 first_shot = 0;
+  u64 shots = 0;
+  /// With no pointer set, only totals are wanted. Bytes past the kept rows may be overwritten.
+  RowBuffers rows;
+  /// Null, or one frame in host memory for each shot, XORed in beside its faults and coins. This
+  /// is how sweep bits and faults chosen by the caller enter.
+  const u64* injected_frames = nullptr;
+  unsigned block_size = 0;
+  Progress progress;
+};
+
+/// One shot with every Measure's outcome given, and no faults, coins or Checks.
+struct ForcedShot {
+  /// In the place of the plan's initial frame.
+  std::span<const u64> frame;
+  /// By draw.
+  std::span<const u8> outcomes;
+  Progress progress;
+};
+
+struct ForcedResult {
+  /// The sum over the Measure actions; minus infinity, with the rest unset, once one is impossible.
+  double log_probability = 0;
+  std::vector<u64> frame;
+  std::vector<double> exp_vals;
+};
+
+class Executor {
+ public:
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  virtual Totals run(const ShotRange& range) = 0;
+  /// The plan has no Readout.
+  virtual ForcedResult force(const ForcedShot& shot) = 0;
+
+  [[nodiscard]] virtual std::string device() const = 0;
+  [[nodiscard]] virtual ExecutionTier tier() const = 0;
+  [[nodiscard]] virtual u64 max_batch_shots() const = 0;
+  [[nodiscard]] virtual u64 allocated_device_bytes() const = 0;
+};
+
+}  // namespace magicshot

@@ -1,0 +1,164 @@
+// The plan: all that an executor knows about a circuit.
+//
+// A shot holds a *frame* of classical bits and 2^k amplitudes, where k is the active width. It
+// starts with k = 0 and the frame `initial_frame`, XORs in the effects of its faults and coins, and
+// runs the actions in order. What is then in the frame's output sections is its row.
+#pragma once
+
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "portable/records.h"
+
+namespace magicshot {
+
+/// Frame bits that something flips, or tests: a Range of Plan::terms, in rising order of word.
+using Effect = Range;
+
+/// Adds a highest index bit in the state cos|0> - i·sin|1>.
+struct Promote {
+  double cos = 1;
+  double sin = 0;
+};
+
+/// Multiplies the amplitudes by cos - i·sin·P, with sin negated when the sign bit is set.
+struct Rotate {
+  PauliMask pauli;
+  double cos = 1;
+  double sin = 0;
+  u32 sign_bit = kNoBit;
+};
+
+/// Measures P, with outcome m for the eigenvalue (-1)^m, and removes index bit `pivot`.
+///
+/// If P flips index bits, the pivot is one of them, and what stays is the half of a + (-1)^m·P·a
+/// whose pivot bit is 0. Otherwise the pivot is a bit that P reads, and what stays is the half of
+/// the amplitudes with that eigenvalue. A branch's weight is the squared norm of what stays.
+struct Measure {
+  PauliMask pauli;
+  u32 pivot = 0;
+  /// Its place among the shot's outcome draws.
+  u32 draw = 0;
+  /// Applied when the outcome is 1.
+  Effect effect;
+};
+
+/// Writes the expectation value of P, negated when the sign bit is set. P may be plus or minus the
+/// identity. A column that no Probe writes is 0.
+struct Probe {
+  PauliMask pauli;
+  u32 sign_bit = kNoBit;
+  u32 column = 0;
+};
+
+/// Applies its effect with a probability that depends on one frame bit: an outcome draw with
+/// odds_of(1 - p, p).
+struct Readout {
+  u32 input_bit = kNoBit;
+  double flip_if_zero = 0;
+  double flip_if_one = 0;
+  u32 draw = 0;
+  Effect effect;
+};
+
+/// Discards the shot if any of these frame bits is set. Nothing later changes them.
+struct Check {
+  Effect bits;
+};
+
+/// Runs a Range of Plan::folds in order, each with a frame word as its source. Only long circuits
+/// have these: they store a bit as its difference from an earlier one, which keeps effects short.
+struct Unfold {
+  Range folds;
+};
+
+using Action = std::variant<Promote, Rotate, Measure, Probe, Readout, Check, Unfold>;
+
+/// An effect that is applied a Poisson number of times. No two classes have the same effect.
+struct FaultClass {
+  double rate = 0;
+  Effect effect;
+};
+
+struct ChannelOutcome {
+  double probability = 0;
+  Effect effect;
+};
+
+/// Noise with no Poisson form: at most one of a Range of Plan::channel_outcomes happens. None of
+/// them is likelier than that nothing happens.
+struct Channel {
+  Range outcomes;
+};
+
+/// A run of frame bits. It starts on a whole byte, and the rest of its last byte is always 0.
+struct Section {
+  u32 first_bit = 0;
+  u32 bits = 0;
+
+  [[nodiscard]] u32 first_byte() const { return first_bit / 8; }
+  [[nodiscard]] u32 bytes() const { return (bits + 7) / 8; }
+};
+
+/// The sections of a frame, in their order.
+struct FrameLayout {
+  /// The bits that Rotate, Probe and Readout actions read. Several may read the same bit, and
+  /// nothing changes a bit once it has been read.
+  Section signs;
+  /// Every detector if they were asked for, and otherwise only the postselected ones.
+  Section detectors;
+  Section observables;
+  /// Empty unless they were asked for.
+  Section measurements;
+  /// 64-bit words in a frame; at least 1.
+  u32 words = 1;
+};
+
+struct Plan {
+  FrameLayout layout;
+  std::vector<u64> initial_frame;
+  std::vector<FaultClass> fault_classes;
+  std::vector<Channel> channels;
+  /// Each is applied with probability one half.
+  std::vector<Effect> coins;
+  /// If the first action is a Check, it screens shots before any amplitude is touched.
+  std::vector<Action> actions;
+
+  u32 peak_width = 0;
+  /// Measure and Readout actions; their draws are numbered in order.
+  u32 num_draws = 0;
+  u32 num_exp_vals = 0;
+
+  std::vector<Term> terms;
+  std::vector<Fold> folds;
+  std::vector<ChannelOutcome> channel_outcomes;
+
+  [[nodiscard]] std::span<const Term> terms_of(Effect effect) const {
+    return std::span(terms).subspan(effect.begin, effect.size());
+  }
+  [[nodiscard]] std::span<const Fold> folds_of(const Unfold& unfold) const {
+    return std::span(folds).subspan(unfold.folds.begin, unfold.folds.size());
+  }
+  [[nodiscard]] std::span<const ChannelOutcome> outcomes_of(const Channel& channel) const {
+    return std::span(channel_outcomes).subspan(channel.outcomes.begin, channel.outcomes.size());
+  }
+
+  void apply(Effect effect, u64* frame) const {
+    for (const Term& term : terms_of(effect)) frame[term.word] ^= term.bits;
+  }
+  void apply(const Unfold& unfold, u64* frame) const {
+    for (const Fold& fold : folds_of(unfold)) frame[fold.target] ^= fold.of(frame[fold.source]);
+  }
+  [[nodiscard]] bool rejects(const Check& check, const u64* frame) const {
+    u64 set = 0;
+    for (const Term& term : terms_of(check.bits)) set |= frame[term.word] & term.bits;
+    return set != 0;
+  }
+};
+
+inline bool frame_bit(const u64* frame, u32 bit) {
+  return bit != kNoBit && (frame[bit / 64] >> (bit % 64) & 1U) != 0;
+}
+
+}  // namespace magicshot

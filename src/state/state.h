@@ -1,0 +1,50 @@
+// The amplitudes of one shot on the host, and the plan's actions on them.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "base/aligned_vector.h"
+#include "plan/plan.h"
+
+namespace magicshot {
+
+/// The squared norms of a measurement's two branches, on a common scale.
+struct Weights {
+  double zero = 0;
+  double one = 0;
+
+  [[nodiscard]] double of(bool outcome) const { return outcome ? one : zero; }
+  [[nodiscard]] double probability(bool outcome) const { return of(outcome) / (zero + one); }
+};
+
+/// 2^width amplitudes, known up to a common factor. Its memory grows as needed and is kept.
+class State {
+ public:
+  /// Width 0.
+  State() { reset(); }
+
+  void reset();
+  /// Copies these amplitudes, whose number is a power of two.
+  void assign(std::span<const double> real, std::span<const double> imag);
+  void assign(const State& other) { assign(other.real(), other.imag()); }
+
+  void apply(const Promote& action);
+  void apply(const Rotate& action, bool sign);
+  [[nodiscard]] Weights weigh(const Measure& action) const;
+  /// Keeps one branch, normalised. Its weight must not be 0.
+  void collapse(const Measure& action, bool outcome, const Weights& weights);
+  [[nodiscard]] double expectation(const PauliMask& pauli) const;
+
+  [[nodiscard]] unsigned width() const { return width_; }
+  [[nodiscard]] std::size_t size() const { return std::size_t{1} << width_; }
+  [[nodiscard]] std::span<const double> real() const { return {real_.data(), size()}; }
+  [[nodiscard]] std::span<const double> imag() const { return {imag_.data(), size()}; }
+
+ private:
+  AlignedVector<double> real_;
+  AlignedVector<double> imag_;
+  unsigned width_ = 0;
+};
+
+}  // namespace magicshot

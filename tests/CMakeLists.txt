@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(magicshot_test_support STATIC ${support_sources})
+target_include_directories(magicshot_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(magicshot_test_support PUBLIC
+  MAGICSHOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(magicshot_test_support PUBLIC magicshot GTest::gmock GTest::gtest)
+
+# One program for each layer under unit/, and one for the conformance suite.
+file(GLOB suites CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/* conformance)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*_test.cpp)
+  if(sources)
+    add_executable(${name}_test ${sources})
+    target_link_libraries(${name}_test PRIVATE magicshot_test_support GTest::gtest_main)
+    add_test(NAME ${name} COMMAND ${name}_test)
+  endif()
+endforeach()
