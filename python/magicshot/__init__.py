@@ -1,0 +1,1 @@
+"""An exact sampler for noisy near-Clifford quantum circuits, on CPUs and GPUs."""

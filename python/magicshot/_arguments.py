@@ -1,0 +1,78 @@
+"""Checks that turn what a caller gave into what the extension takes, or say what is wrong."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from magicshot.errors import ArgumentError
+
+_T = TypeVar("_T")
+
+MAX_SHOTS = 2**63
+MAX_SEED = 2**64 - 1
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as an int from `low` to `high`. A float such as 1e12 will do, if it is whole."""
+    if isinstance(value, float | np.floating):
+        if not float(value).is_integer():
+            raise ArgumentError(f"{name} must be a whole number, not {value}")
+        number = int(value)
+    else:
+        try:
+            number = operator.index(value)
+        except TypeError:
+            raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+    if not low <= number <= high:
+        raise ArgumentError(f"{name} must be from {low} to {high}, not {number}")
+    return number
+
+
+def shot_count(value: Any, name: str = "shots") -> int:
+    if type(value) is int and 0 <= value <= MAX_SHOTS:
+        return value
+    return whole_number(name, value, 0, MAX_SHOTS)
+
+
+def optional_seed(value: Any) -> int | None:
+    if value is None or (type(value) is int and 0 <= value <= MAX_SEED):
+        return value
+    return whole_number("seed", value, 0, MAX_SEED)
+
+
+def optional_threads(value: Any) -> int | None:
+    if value is None or value == "auto":
+        return None
+    return whole_number("threads", value, 1, 2**16)
+
+
+def choice(name: str, value: Any, choices: Mapping[str, _T]) -> _T:
+    if isinstance(value, str) and value in choices:
+        return choices[value]
+    raise ArgumentError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def bits(name: str, values: Any) -> npt.NDArray[np.uint8]:
+    """An array of any shape that holds only zeros and ones; a string such as "0110" will do."""
+    if isinstance(values, str):
+        values = [{"0": 0, "1": 1}.get(character, -1) for character in values]
+    elif isinstance(values, bytes):
+        values = list(values)
+    array = np.asarray(values)
+    if array.dtype != np.bool_ and not ((array == 0) | (array == 1)).all():
+        raise ArgumentError(f"{name} must hold only 0 and 1")
+    return array.astype(np.uint8, order="C")
+
+
+def bit_vector(name: str, values: Any, length: int, unit: str) -> npt.NDArray[np.uint8]:
+    """Exactly one 0 or 1 for each of `length` things, which are called `unit`."""
+    array = bits(name, values)
+    if array.shape != (length,):
+        given = f"{len(array)} entries" if array.ndim == 1 else f"shape {array.shape}"
+        raise ArgumentError(f"{name} has {given}, but needs {length}: one 0 or 1 for each {unit}")
+    return array

@@ -1,0 +1,87 @@
+"""The `magicshot` command.
+
+Each module in `commands` is one command. Its `add_parser(subparsers)` adds a parser whose default
+`run` takes the parsed arguments and returns an ExitCode, or None when done. All of these modules
+are imported at every start, so they import heavy packages only inside `run`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import magicshot
+from magicshot.cli import commands
+from magicshot.cli.exit_codes import ExitCode
+from magicshot.errors import DeviceError, Error
+
+__all__ = ["main"]
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="magicshot",
+        description="Sample noisy near-Clifford quantum circuits exactly.",
+        epilog="Run `magicshot COMMAND --help` for the options of a command.",
+    )
+    parser.add_argument("--version", action="version", version=f"magicshot {magicshot.__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").add_parser(subparsers)
+    return parser
+
+
+def main(command_line_args: Sequence[str] | None = None) -> int:
+    """Runs one command, by default the one in `sys.argv`, and returns its exit code."""
+    words = list(sys.argv[1:] if command_line_args is None else command_line_args)
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
+    try:
+        code = _run(words)
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _abandon_standard_output()
+        return ExitCode.DONE
+    except KeyboardInterrupt:
+        return _fail("interrupted", ExitCode.INTERRUPTED)
+    except DeviceError as error:
+        return _fail(str(error), ExitCode.DEVICE_UNAVAILABLE)
+    except OSError as error:
+        place = "" if error.filename is None else f"{error.filename}: "
+        return _fail(f"{place}{error.strerror or error}", ExitCode.BAD_INPUT)
+    except MemoryError:
+        return _fail("out of memory", ExitCode.BAD_INPUT)
+    except (Error, ValueError, ImportError) as error:
+        return _fail(str(error), ExitCode.BAD_INPUT)
+    return code
+
+
+def _run(words: list[str]) -> int:
+    try:
+        arguments = build_parser().parse_args(words)
+        return int(arguments.run(arguments) or ExitCode.DONE)
+    except SystemExit as stop:
+        if isinstance(stop.code, int):
+            return stop.code
+        raise
+
+
+def _fail(message: str, code: ExitCode) -> int:
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError:
+        _abandon_standard_output()
+    print(f"magicshot: {message}", file=sys.stderr)
+    return int(code)
+
+
+def _abandon_standard_output() -> None:
+    """Python flushes the stream once more as it exits, and would report the same failure."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())

@@ -1,0 +1,119 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import decimal
+import os
+import sys
+from collections.abc import Callable
+from typing import TypeAlias
+
+from magicshot._arguments import MAX_SEED, MAX_SHOTS
+from magicshot.circuit import Circuit
+from magicshot.errors import CircuitError
+
+Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Run: TypeAlias = Callable[[argparse.Namespace], int | None]
+
+
+def add_command(
+    subparsers: Subparsers, name: str, run: Run, summary: str
+) -> argparse.ArgumentParser:
+    """Adds the parser of a command. Options cannot be shortened, so new ones break no script."""
+    parser = subparsers.add_parser(
+        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    """An argparse type that reads 1000, 1_000 and 1e3 alike, with no rounding."""
+
+    def read(text: str) -> int:
+        try:
+            value = decimal.Decimal(text)
+            if low <= value <= high and value == value.to_integral_value():
+                return int(value)
+        except decimal.InvalidOperation:
+            pass
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a whole number from {low} to {high} (1000000 and 1e6 both work)"
+        )
+
+    return read
+
+
+shot_count = whole_number(0, MAX_SHOTS)
+
+
+def add_circuit(parser: argparse.ArgumentParser) -> None:
+    """Adds --in; give `arguments.circuit_path` to read_circuit()."""
+    parser.add_argument(
+        "--in",
+        dest="circuit_path",
+        metavar="FILE",
+        help="the circuit: Stim text, or OpenQASM 2 in a .qasm file (default: standard input)",
+    )
+
+
+def read_circuit(path: str | os.PathLike[str] | None) -> Circuit:
+    """The circuit in a file, or on standard input for None and "-"."""
+    if path is None or path == "-":
+        return Circuit(sys.stdin.buffer.read())
+    try:
+        return Circuit.from_file(path)
+    except CircuitError as error:
+        raise CircuitError(f"{os.fspath(path)}: {error}", error.line) from None
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed",
+        type=whole_number(0, MAX_SEED),
+        metavar="S",
+        help="makes the run repeatable (default: from the system's entropy)",
+    )
+
+
+def add_device(parser: argparse.ArgumentParser, default: str = "cpu") -> None:
+    parser.add_argument(
+        "--device",
+        default=default,
+        metavar="D",
+        help="cpu, gpu, cuda:N, hip:N, emulated:32 or emulated:64 (default: %(default)s)",
+    )
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads",
+        type=whole_number(1, 2**16),
+        metavar="N",
+        help="CPU threads (default: one for each core that the process may use)",
+    )
+
+
+def add_postselect(parser: argparse.ArgumentParser, default: str = "none") -> None:
+    """Adds --postselect; its value is for `postselection_mask`."""
+    parser.add_argument(
+        "--postselect",
+        default=default,
+        metavar="WHICH",
+        help="discard a shot when one of these detectors is set: all, none, index ranges "
+        "(0-11,20), a tag (tag:NAME) or a test on coordinates ('coords[2] < 3') "
+        "(default: %(default)s)",
+    )
+
+
+def add_raw(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--raw",
+        action="store_true",
+        help="use raw parities, not their changes from the noiseless reference",
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
