@@ -58,6 +58,17 @@ struct CountResult : Totals {
 /// cover every observable, whichever outputs the program was compiled for.
 CountResult count(const Program& program, std::uint64_t shots, const CountOptions& options = {});
 
+/// What count() would do, from a short trial that depends on neither seed, threads nor clock.
+struct CountForecast {
+  /// Never Auto.
+  CountMethod method = CountMethod::Grouped;
+  /// On one typical core, or on the GPU. It comes from a model, and may be off several times over.
+  double seconds = 0;
+};
+
+CountForecast forecast_count(const Program& program, std::uint64_t shots,
+                             const CountOptions& options = {});
+
 /// The rate of `hits` in `trials` with its Clopper-Pearson interval, which holds the true rate with
 /// at least the given confidence at every count, 0 included. Empty when there are no trials.
 std::optional<RateEstimate> estimate_rate(std::uint64_t hits, std::uint64_t trials,
