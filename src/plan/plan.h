@@ -32,9 +32,10 @@ struct Rotate {
 
 /// Measures P, with outcome m for the eigenvalue (-1)^m, and removes index bit `pivot`.
 ///
-/// If P flips index bits, the pivot is one of them, and what stays is the half of a + (-1)^m·P·a
-/// whose pivot bit is 0. Otherwise the pivot is a bit that P reads, and what stays is the half of
-/// the amplitudes with that eigenvalue. A branch's weight is the squared norm of what stays.
+/// If P flips index bits, the pivot is the highest of them, and what stays is the half of a +
+/// (-1)^m·P·a whose pivot bit is 0. Otherwise the pivot is the highest bit that P reads, and what
+/// stays is the half of the amplitudes with that eigenvalue. A branch's weight is the squared norm
+/// of what stays.
 struct Measure {
   PauliMask pauli;
   u32 pivot = 0;

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "base/aligned_vector.h"
+#include "base/pulse.h"
 #include "plan/plan.h"
+#include "state/sweeps.h"
 
 namespace magicshot {
 
@@ -18,11 +20,21 @@ struct Weights {
   [[nodiscard]] double probability(bool outcome) const { return of(outcome) / (zero + one); }
 };
 
+inline Turn turn_of(const Rotate& action, bool sign) {
+  return {action.pauli, action.cos, sign ? -action.sin : action.sin};
+}
+
 /// 2^width amplitudes, known up to a common factor. Its memory grows as needed and is kept.
 class State {
  public:
   /// Width 0.
   State() { reset(); }
+
+  /// Lets long passes use threads, and call the pulse from the calling thread.
+  void share_work(unsigned threads, Pulse* pulse) {
+    threads_ = threads;
+    pulse_ = pulse;
+  }
 
   void reset();
   /// Copies these amplitudes, whose number is a power of two.
@@ -31,6 +43,8 @@ class State {
 
   void apply(const Promote& action);
   void apply(const Rotate& action, bool sign);
+  /// Faster than one rotation at a time.
+  void apply(std::span<const Turn> turns);
   [[nodiscard]] Weights weigh(const Measure& action) const;
   /// Keeps one branch, normalised. Its weight must not be 0.
   void collapse(const Measure& action, bool outcome, const Weights& weights);
@@ -41,10 +55,23 @@ class State {
   [[nodiscard]] std::span<const double> real() const { return {real_.data(), size()}; }
   [[nodiscard]] std::span<const double> imag() const { return {imag_.data(), size()}; }
 
+  /// For the sweeps; those that only read do not change it.
+  [[nodiscard]] Amplitudes amplitudes() const {
+    return {const_cast<double*>(real_.data()), const_cast<double*>(imag_.data())};
+  }
+
  private:
+  void resize(unsigned width);
+  template <typename Pass>
+  void in_pieces(std::size_t size, Pass pass) const;
+  [[nodiscard]] Weights projections(const PauliMask& pauli) const;
+
   AlignedVector<double> real_;
   AlignedVector<double> imag_;
   unsigned width_ = 0;
+  const Sweeps* sweeps_ = &sweeps();
+  unsigned threads_ = 1;
+  Pulse* pulse_ = nullptr;
 };
 
 }  // namespace magicshot

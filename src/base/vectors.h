@@ -1,0 +1,55 @@
+// The compiler's vector types at the width of the instruction set being built. Only for sources
+// added with magicshot_add_simd_source. Those must call nothing that is inline and shared with
+// other sources, such as the standard library: the linker could keep the wrong copy of it.
+#pragma once
+
+#include "portable/prelude.h"
+
+namespace magicshot::MAGICSHOT_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr u32 kLaneBits = 3;
+#elif defined(__AVX2__)
+inline constexpr u32 kLaneBits = 2;
+#else
+inline constexpr u32 kLaneBits = 1;
+#endif
+/// 64-bit lanes in a vector.
+inline constexpr u32 kLanes = 1U << kLaneBits;
+
+using Doubles = double __attribute__((vector_size(8 * kLanes), may_alias));
+using Words = u64 __attribute__((vector_size(8 * kLanes), may_alias));
+
+/// The vector whose lane i is lane Source::of(i) of `low` and `high` laid end to end.
+template <typename Source, typename Vector>
+MS_PORTABLE Vector shuffled(Vector low, Vector high) {
+#ifdef __clang__
+  Vector result{};
+#pragma unroll
+  for (u32 i = 0; i < kLanes; ++i) {
+    result[i] = Source::of(i) < kLanes ? low[Source::of(i)] : high[Source::of(i) - kLanes];
+  }
+  return result;
+#else
+  Words sources{};
+#pragma GCC unroll 8
+  for (u32 i = 0; i < kLanes; ++i) sources[i] = Source::of(i);
+  return __builtin_shuffle(low, high, sources);
+#endif
+}
+
+template <u32 kValue>
+struct Constant {
+  static constexpr u32 kIs = kValue;
+};
+
+/// Calls `body` with Constant<value>, for a value below kLimit.
+template <u32 kLimit, typename Body>
+MS_PORTABLE void with_constant(u32 value, Body body) {
+  if constexpr (kLimit > 1) {
+    if (value < kLimit - 1) return with_constant<kLimit - 1>(value, body);
+  }
+  body(Constant<kLimit - 1>{});
+}
+
+}  // namespace magicshot::MAGICSHOT_ISA

@@ -1,0 +1,34 @@
+#include "plan/decision_table.h"
+
+#include <algorithm>
+
+namespace magicshot {
+
+bool fits_decision_table(const Plan& plan) {
+  constexpr u32 kMostWords = 64;
+  constexpr u32 kMostSigns = 512;
+  constexpr u32 kMostDraws = 1024;
+  const auto needs_the_frame = [](const Action& action) {
+    return std::holds_alternative<Probe>(action) || std::holds_alternative<Readout>(action) ||
+           std::holds_alternative<Unfold>(action);
+  };
+  return plan.layout.words <= kMostWords && plan.layout.signs.bits <= kMostSigns &&
+         plan.num_draws <= kMostDraws &&
+         std::none_of(plan.actions.begin(), plan.actions.end(), needs_the_frame);
+}
+
+std::vector<u64> checked_before_draws(const Plan& plan) {
+  std::vector<u64> frames;
+  std::vector<u64> checked(plan.layout.words);
+  for (const Action& action : plan.actions) {
+    if (const auto* check = std::get_if<Check>(&action)) {
+      for (const Term& term : plan.terms_of(check->bits)) checked[term.word] |= term.bits;
+    } else if (std::holds_alternative<Measure>(action) || std::holds_alternative<Readout>(action)) {
+      frames.insert(frames.end(), checked.begin(), checked.end());
+    }
+  }
+  frames.insert(frames.end(), checked.begin(), checked.end());
+  return frames;
+}
+
+}  // namespace magicshot

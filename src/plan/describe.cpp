@@ -1,0 +1,111 @@
+#include "plan/describe.h"
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <sstream>
+#include <utility>
+
+#include "base/bits.h"
+#include "base/overloaded.h"
+
+namespace magicshot {
+namespace {
+
+std::string name_of(const PauliMask& pauli) {
+  std::string name = (pauli.phase - std::popcount(pauli.x & pauli.z)) % 4 == 0 ? "+" : "-";
+  for_each_bit(pauli.x | pauli.z, [&](unsigned bit) {
+    if (name.size() > 1) name += '*';
+    name += "IXZY"[(pauli.x >> bit & 1U) + 2 * (pauli.z >> bit & 1U)] + std::to_string(bit);
+  });
+  return name.size() > 1 ? name : name + "I";
+}
+
+std::string name_of_bit(const FrameLayout& layout, u32 bit) {
+  for (const auto& [letter, section] :
+       {std::pair('D', layout.detectors), std::pair('L', layout.observables),
+        std::pair('M', layout.measurements)}) {
+    if (bit - section.first_bit < section.bits) {
+      return letter + std::to_string(bit - section.first_bit);
+    }
+  }
+  return 's' + std::to_string(bit);
+}
+
+std::string names_of(const Plan& plan, Effect effect) {
+  std::string names;
+  for (const Term& term : plan.terms_of(effect)) {
+    for_each_bit(term.bits, [&](unsigned bit) {
+      names += ' ' + name_of_bit(plan.layout, term.word * 64 + bit);
+    });
+  }
+  return names.empty() ? " nothing" : names;
+}
+
+std::string sign_of(u32 bit) {
+  return bit == kNoBit ? "" : " sign s" + std::to_string(bit);
+}
+
+double half_turns(double cos, double sin) {
+  return 2 * std::atan2(sin, cos) / std::numbers::pi;
+}
+
+}  // namespace
+
+double amplitude_work(std::span<const Action> actions) {
+  double size = 1;
+  double work = 0;
+  for (const Action& action : actions) {
+    std::visit(Overloaded{[&](const Promote&) { work += size *= 2; },
+                          [&](const Rotate&) { work += size; }, [&](const Probe&) { work += size; },
+                          [&](const Measure&) { work += std::exchange(size, size / 2); },
+                          [](const auto&) {}},
+               action);
+  }
+  return work;
+}
+
+double faults_per_shot(const Plan& plan) {
+  double mean = 0;
+  for (const FaultClass& fault : plan.fault_classes) mean += fault.rate;
+  for (const ChannelOutcome& outcome : plan.channel_outcomes) mean += outcome.probability;
+  return mean;
+}
+
+std::string describe(const Plan& plan) {
+  std::ostringstream text;
+  text << "peak width " << plan.peak_width << ", " << plan.layout.words << " frame words, "
+       << plan.fault_classes.size() << " fault classes, " << plan.channels.size() << " channels, "
+       << plan.coins.size() << " coins\n";
+  unsigned width = 0;
+  for (const Action& action : plan.actions) {
+    text << "k=" << width << ' ';
+    std::visit(
+        Overloaded{[&](const Promote& a) {
+                     text << "PROMOTE(" << half_turns(a.cos, a.sin) << ") X" << width++;
+                   },
+                   [&](const Rotate& a) {
+                     text << "ROTATE(" << half_turns(a.cos, a.sin) << ") " << name_of(a.pauli)
+                          << sign_of(a.sign_bit);
+                   },
+                   [&](const Measure& a) {
+                     --width;
+                     text << "MEASURE " << name_of(a.pauli) << " flips" << names_of(plan, a.effect);
+                   },
+                   [&](const Probe& a) {
+                     text << "PROBE " << name_of(a.pauli) << sign_of(a.sign_bit) << " column "
+                          << a.column;
+                   },
+                   [&](const Readout& a) {
+                     text << "READOUT(" << a.flip_if_zero << ", " << a.flip_if_one << ")"
+                          << sign_of(a.input_bit) << " flips" << names_of(plan, a.effect);
+                   },
+                   [&](const Check& a) { text << "CHECK" << names_of(plan, a.bits); },
+                   [&](const Unfold& a) { text << "UNFOLD " << a.folds.size() << " words"; }},
+        action);
+    text << '\n';
+  }
+  return text.str();
+}
+
+}  // namespace magicshot

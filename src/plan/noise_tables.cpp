@@ -1,0 +1,184 @@
+#include "plan/noise_tables.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "base/bits.h"
+#include "plan/folds.h"
+
+namespace magicshot {
+namespace {
+
+// A block ends at this total rate, so that its hits stay under kMaxHits, or at this many faults.
+// Exclusive blocks are smaller, since each hit is compared with those before it.
+constexpr double kMostClassRate = 16;
+constexpr double kMostExclusiveRate = 6;
+constexpr std::size_t kMostFaults = std::size_t{1} << 16;
+
+struct WeightedFault {
+  u32 fault;
+  double rate;
+};
+
+u64 to_threshold(long double probability) {
+  const long double scaled = std::round(std::ldexp(probability, 64));
+  return scaled >= 0x1p64L ? ~u64{0} : scaled <= 0 ? 0 : static_cast<u64>(scaled);
+}
+
+void append_tails(long double rate, std::vector<u64>& tails) {
+  std::vector<long double> masses(2 * kMaxHits);
+  masses[0] = std::exp(-rate);
+  for (std::size_t n = 1; n < masses.size(); ++n) masses[n] = masses[n - 1] * rate / n;
+  // Summed from the far end, so that small tails keep their digits.
+  std::partial_sum(masses.rbegin(), masses.rend(), masses.rbegin());
+  for (std::size_t n = 1; n <= kMaxHits && to_threshold(masses[n]) != 0; ++n) {
+    tails.push_back(to_threshold(masses[n]));
+  }
+  tails.push_back(0);
+}
+
+// Vose's method. A rare fault owns part of its own column, which keeps its relative precision.
+void append_columns(std::span<const WeightedFault> faults, long double rate, u32 column_bits,
+                    std::vector<AliasColumn>& all_columns) {
+  const std::size_t count = std::size_t{1} << column_bits;
+  all_columns.resize(all_columns.size() + count);
+  const std::span<AliasColumn> columns = std::span(all_columns).last(count);
+  std::vector<long double> heights(count);
+  std::vector<u32> low;
+  std::vector<u32> high;
+  for (u32 i = 0; i < count; ++i) {
+    const WeightedFault& fault = faults[std::min<std::size_t>(i, faults.size() - 1)];
+    heights[i] = i < faults.size() ? fault.rate / rate * count : 0;
+    columns[i] = {~u64{0}, fault.fault, fault.fault};
+    (heights[i] < 1 ? low : high).push_back(i);
+  }
+  while (!low.empty() && !high.empty()) {
+    const u32 filled = low.back();
+    const u32 donor = high.back();
+    low.pop_back();
+    columns[filled].cut = to_threshold(heights[filled]);
+    columns[filled].other = columns[donor].own;
+    heights[donor] -= 1 - heights[filled];
+    if (heights[donor] < 1) {
+      high.pop_back();
+      low.push_back(donor);
+    }
+  }
+}
+
+/// Cuts a stream of faults into blocks.
+class BlockWriter {
+ public:
+  BlockWriter(NoiseTables& tables, bool exclusive) : tables_(tables), exclusive_(exclusive) {}
+
+  /// The faults of one call stay in one block.
+  void add(std::span<const WeightedFault> faults) {
+    long double rate = 0;
+    for (const WeightedFault& fault : faults) rate += fault.rate;
+    if (rate_ + rate > (exclusive_ ? kMostExclusiveRate : kMostClassRate) ||
+        faults_.size() + faults.size() > kMostFaults) {
+      finish();
+    }
+    faults_.insert(faults_.end(), faults.begin(), faults.end());
+    rate_ += rate;
+  }
+
+  void finish() {
+    if (rate_ > 0) {
+      const u32 column_bits = std::max<u32>(1, std::bit_width(faults_.size() - 1));
+      tables_.blocks.push_back({static_cast<u32>(tables_.tails.size()),
+                                static_cast<u32>(tables_.columns.size()), column_bits, exclusive_,
+                                static_cast<double>(rate_)});
+      append_tails(rate_, tables_.tails);
+      append_columns(faults_, rate_, column_bits, tables_.columns);
+    }
+    faults_.clear();
+    rate_ = 0;
+  }
+
+ private:
+  NoiseTables& tables_;
+  bool exclusive_;
+  std::vector<WeightedFault> faults_;
+  long double rate_ = 0;
+};
+
+void add_classes(const Plan& plan, NoiseTables& tables) {
+  BlockWriter writer(tables, false);
+  for (const FaultClass& fault_class : plan.fault_classes) {
+    const auto fault = static_cast<u32>(tables.effects.size());
+    tables.effects.push_back(fault_class.effect);
+    const auto shares = static_cast<u32>(std::ceil(fault_class.rate / kMostClassRate));
+    for (u32 i = 0; i < shares; ++i) writer.add({{{fault, fault_class.rate / shares}}});
+  }
+  writer.finish();
+}
+
+void add_channels(const Plan& plan, NoiseTables& tables) {
+  const auto first = static_cast<u32>(tables.effects.size());
+  for (const ChannelOutcome& outcome : plan.channel_outcomes) {
+    tables.effects.push_back(outcome.effect);
+  }
+  tables.channel_of.resize(tables.effects.size());
+  BlockWriter writer(tables, true);
+  std::vector<WeightedFault> faults;
+  for (u32 index = 0; index < plan.channels.size(); ++index) {
+    const Channel& channel = plan.channels[index];
+    double total = 0;
+    for (const ChannelOutcome& outcome : plan.outcomes_of(channel)) total += outcome.probability;
+    const double rate_per_probability = -std::log1p(-total) / total;
+    faults.clear();
+    for (u32 i = channel.outcomes.begin; i < channel.outcomes.end; ++i) {
+      faults.push_back({first + i, plan.channel_outcomes[i].probability * rate_per_probability});
+      tables.channel_of[first + i] = index;
+    }
+    writer.add(faults);
+  }
+  writer.finish();
+}
+
+std::vector<Fold> fold_coins(const Plan& plan) {
+  std::vector<BitLink> links;
+  for (u32 coin = 0; coin < plan.coins.size(); ++coin) {
+    for (const Term& term : plan.terms_of(plan.coins[coin])) {
+      for_each_bit(term.bits, [&](unsigned bit) { links.push_back({coin, term.word * 64 + bit}); });
+    }
+  }
+  return pack_independent_links(std::move(links));
+}
+
+}  // namespace
+
+NoiseTables make_noise_tables(const Plan& plan) {
+  NoiseTables tables;
+  add_classes(plan, tables);
+  add_channels(plan, tables);
+  tables.coin_folds = fold_coins(plan);
+  return tables;
+}
+
+std::vector<u32> fired_faults(const NoiseTables& tables, const ShotRandom& random) {
+  std::vector<u32> fired;
+  for (u32 index = 0; index < tables.blocks.size(); ++index) {
+    const FaultBlock& block = tables.blocks[index];
+    const u32 hits =
+        hit_count(random, index, random.fault_draw(index, 0), &tables.tails[block.first_tail]);
+    const auto earlier_blocks = static_cast<std::ptrdiff_t>(fired.size());
+    for (u32 draw = 1; draw <= hits; ++draw) {
+      const u32 fault = pick_fault(random, index, draw, random.fault_draw(index, draw),
+                                   &tables.columns[block.first_column], block.column_bits);
+      const auto same_channel = [&](u32 other) {
+        return tables.channel_of[other] == tables.channel_of[fault];
+      };
+      if (!block.exclusive ||
+          std::none_of(fired.begin() + earlier_blocks, fired.end(), same_channel)) {
+        fired.push_back(fault);
+      }
+    }
+  }
+  return fired;
+}
+
+}  // namespace magicshot

@@ -1,0 +1,20 @@
+// Rotations on a state too large for the cache, a block at a time.
+#pragma once
+
+#include <span>
+
+#include "base/pulse.h"
+#include "state/sweeps.h"
+
+namespace magicshot {
+
+/// Below this width a plain sweep for each rotation is as fast.
+inline constexpr unsigned kLeastBlockedWidth = 15;
+
+/// Consecutive rotations whose flips span few index bits never mix two cosets of that span. Each
+/// coset is gathered, put through all of them while it is in the cache, and scattered back. The
+/// result does not depend on the number of threads.
+void rotate_in_blocks(Amplitudes amplitudes, unsigned width, std::span<const Turn> turns,
+                      unsigned threads, Pulse* pulse);
+
+}  // namespace magicshot

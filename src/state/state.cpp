@@ -1,0 +1,103 @@
+#include "state/state.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "state/rotation_run.h"
+
+namespace magicshot {
+
+template <typename Pass>
+void State::in_pieces(std::size_t size, Pass pass) const {
+  constexpr std::size_t kPiece = std::size_t{1} << 16;
+  for (std::size_t begin = 0; begin < size; begin += kPiece) {
+    pass(begin, std::min(size, begin + kPiece));
+    if (pulse_ != nullptr && size > kPiece) pulse_->beat();
+  }
+}
+
+void State::resize(unsigned width) {
+  const std::size_t room = std::max<std::size_t>(std::size_t{1} << width, kMaxLanes);
+  for (AlignedVector<double>* part : {&real_, &imag_}) {
+    if (part->size() >= room) continue;
+    part->reserve(room);
+    in_pieces(room, [&](std::size_t /*begin*/, std::size_t end) {
+      part->resize(std::max(end, part->size()));
+    });
+  }
+  width_ = width;
+}
+
+void State::reset() {
+  const double one = 1;
+  const double zero = 0;
+  assign({&one, 1}, {&zero, 1});
+}
+
+void State::assign(std::span<const double> real, std::span<const double> imag) {
+  resize(std::countr_zero(real.size()));
+  if (real.size() < kMaxLanes) {
+    std::fill_n(real_.begin(), kMaxLanes, 0);
+    std::fill_n(imag_.begin(), kMaxLanes, 0);
+  }
+  in_pieces(real.size(), [&](std::size_t begin, std::size_t end) {
+    std::copy(real.data() + begin, real.data() + end, real_.data() + begin);
+    std::copy(imag.data() + begin, imag.data() + end, imag_.data() + begin);
+  });
+}
+
+void State::apply(const Promote& action) {
+  const std::size_t half = size();
+  resize(width_ + 1);
+  in_pieces(half, [&](std::size_t begin, std::size_t end) {
+    sweeps_->promote(amplitudes(), half, begin, end, action.cos, action.sin);
+  });
+}
+
+void State::apply(const Rotate& action, bool sign) {
+  const Turn turn = turn_of(action, sign);
+  apply({&turn, 1});
+}
+
+void State::apply(std::span<const Turn> turns) {
+  if (width_ >= kLeastBlockedWidth) {
+    rotate_in_blocks(amplitudes(), width_, turns, threads_, pulse_);
+  } else {
+    sweeps_->rotate(amplitudes(), size(), turns.data(), turns.size());
+  }
+}
+
+Weights State::projections(const PauliMask& pauli) const {
+  Weights weights;
+  in_pieces(size(), [&](std::size_t begin, std::size_t end) {
+    const Pair piece = sweeps_->weigh(amplitudes(), begin, end, pauli);
+    weights.zero += piece.first;
+    weights.one += piece.second;
+  });
+  return weights;
+}
+
+Weights State::weigh(const Measure& action) const {
+  // a ± P·a is twice what stays if P is diagonal, and otherwise holds it twice.
+  const double share = action.pauli.x == 0 ? 0.25 : 0.5;
+  const Weights whole = projections(action.pauli);
+  return {share * whole.zero, share * whole.one};
+}
+
+void State::collapse(const Measure& action, bool outcome, const Weights& weights) {
+  PauliMask kept = action.pauli;
+  kept.phase += outcome ? 2 : 0;
+  const double scale = 1 / std::sqrt(weights.of(outcome));
+  in_pieces(size() / 2, [&](std::size_t begin, std::size_t end) {
+    sweeps_->collapse(amplitudes(), size(), begin, end, kept, action.pivot, scale);
+  });
+  --width_;
+}
+
+double State::expectation(const PauliMask& pauli) const {
+  const Weights weights = projections(pauli);
+  return (weights.zero - weights.one) / (weights.zero + weights.one);
+}
+
+}  // namespace magicshot

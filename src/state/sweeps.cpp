@@ -1,0 +1,249 @@
+// An index is a vector's number and a lane. The lane bits of a Pauli's x become a shuffle that is
+// fixed at compile time, and the lane bits of its z a pattern of signs.
+#include "state/sweeps.h"
+
+#include "base/vectors.h"
+
+namespace magicshot::MAGICSHOT_ISA {
+namespace {
+
+struct Complex {
+  Doubles real;
+  Doubles imag;
+};
+
+MS_PORTABLE Complex load(Amplitudes a, u64 vector) {
+  return {reinterpret_cast<const Doubles*>(a.real)[vector],
+          reinterpret_cast<const Doubles*>(a.imag)[vector]};
+}
+
+MS_PORTABLE void store(Amplitudes a, u64 vector, Complex value) {
+  reinterpret_cast<Doubles*>(a.real)[vector] = value.real;
+  reinterpret_cast<Doubles*>(a.imag)[vector] = value.imag;
+}
+
+MS_PORTABLE u64 vectors_in(u64 size) {
+  return (size + kLanes - 1) / kLanes;
+}
+
+MS_PORTABLE u32 parity(u64 bits) {
+  return __builtin_parityll(bits);
+}
+
+MS_PORTABLE u64 highest_bit(u64 bits) {
+  return u64{1} << (63 - __builtin_clzll(bits));
+}
+
+/// `index` with a 0 put in at the place of the one set bit of `bit`.
+MS_PORTABLE u64 insert_zero(u64 index, u64 bit) {
+  return index + (index & (0 - bit));
+}
+
+MS_PORTABLE double sum_of(Doubles lanes) {
+  double sum = 0;
+  for (u32 i = 0; i < kLanes; ++i) sum += lanes[i];
+  return sum;
+}
+
+/// (-1)^popcount(z & lane).
+MS_PORTABLE Doubles lane_signs(u64 z) {
+  struct Table {
+    alignas(64) double signs[kLanes][kLanes]{};
+    constexpr Table() {
+      for (u32 i = 0; i < kLanes * kLanes; ++i) {
+        signs[i / kLanes][i % kLanes] = __builtin_parity(i / kLanes & i % kLanes) != 0 ? -1 : 1;
+      }
+    }
+  };
+  static constexpr Table kTable;
+  return *reinterpret_cast<const Doubles*>(kTable.signs[z % kLanes]);
+}
+
+template <u32 kFlips>
+struct Flipped {
+  static constexpr u32 of(u32 lane) { return lane ^ kFlips; }
+};
+
+/// The lanes of two vectors whose bit kPivot is 0.
+template <u32 kPivot>
+struct Squeezed {
+  static constexpr u32 of(u32 lane) { return lane + (lane & (0 - (1U << kPivot))); }
+};
+
+/// factor · i^phase · X^x · Z^z, as what it brings to one vector from that vector's partner.
+template <u32 kLaneFlips, bool kImaginary>
+struct Operator {
+  u64 x;
+  u64 z;
+  Doubles signed_factor[2];
+
+  MS_PORTABLE Operator(const PauliMask& pauli, double factor)
+      : x(pauli.x >> kLaneBits), z(pauli.z >> kLaneBits) {
+    const bool negative = ((pauli.phase >> 1 ^ parity(pauli.x & pauli.z)) & 1U) != 0;
+    signed_factor[0] = lane_signs(pauli.z) * (negative ? -factor : factor);
+    signed_factor[1] = -signed_factor[0];
+  }
+
+  /// base + the operator's part, at `vector`.
+  [[nodiscard]] MS_PORTABLE Complex add(Complex base, Complex partner, Doubles factor) const {
+    const Doubles real = shuffled<Flipped<kLaneFlips>>(partner.real, partner.real);
+    const Doubles imag = shuffled<Flipped<kLaneFlips>>(partner.imag, partner.imag);
+    if constexpr (kImaginary) return {base.real - factor * imag, base.imag + factor * real};
+    return {base.real + factor * real, base.imag + factor * imag};
+  }
+  [[nodiscard]] MS_PORTABLE Doubles factor_at(u64 vector) const {
+    return signed_factor[parity(z & vector)];
+  }
+};
+
+template <typename Body>
+MS_PORTABLE void with_operator(const PauliMask& pauli, double factor, Body body) {
+  with_constant<2 * kLanes>(pauli.x % kLanes * 2 + pauli.phase % 2, [&](auto shape) {
+    constexpr u32 kShape = decltype(shape)::kIs;
+    body(Operator<kShape / 2, kShape % 2 != 0>(pauli, factor));
+  });
+}
+
+MS_PORTABLE Complex scaled(Complex value, Doubles factor) {
+  return {value.real * factor, value.imag * factor};
+}
+
+/// a <- keep·a + op·a; a `keep` of 1 is left out when kScale is false.
+template <bool kScale, typename Op>
+MS_PORTABLE void mix(Amplitudes a, u64 vectors, const Op& op, double keep) {
+  const Doubles keeps = Doubles{} + keep;
+  const auto kept = [&](Complex value) { return kScale ? scaled(value, keeps) : value; };
+  if (op.x == 0) {
+    for (u64 v = 0; v < vectors; ++v) {
+      const Complex own = load(a, v);
+      store(a, v, op.add(kept(own), own, op.factor_at(v)));
+    }
+    return;
+  }
+  const u64 top = highest_bit(op.x);
+  const u32 partner_sign = parity(op.x & op.z);
+  const Doubles partner_factor[2] = {op.signed_factor[partner_sign],
+                                     op.signed_factor[partner_sign ^ 1U]};
+  for (u64 v = 0; v < vectors; v = ((v | top) + 1) & ~top) {
+    const u32 sign = parity(op.z & v);
+    const Complex own = load(a, v);
+    const Complex partner = load(a, v ^ op.x);
+    store(a, v, op.add(kept(own), partner, op.signed_factor[sign]));
+    store(a, v ^ op.x, op.add(kept(partner), own, partner_factor[sign]));
+  }
+}
+
+// All but the last turn run as 1 - i·tan·P, and the last pays the cosines that they owe.
+void rotate(Amplitudes a, u64 size, const Turn* turns, u64 count) {
+  constexpr double kLeastOwed = 1e-30;
+  const u64 vectors = vectors_in(size);
+  double owed = 1;
+  for (u64 i = 0; i < count; ++i) {
+    const Turn& turn = turns[i];
+    const PauliMask minus_i_pauli{turn.pauli.x, turn.pauli.z, turn.pauli.phase + 3};
+    if (i + 1 < count && __builtin_fabs(owed * turn.cos) > kLeastOwed) {
+      owed *= turn.cos;
+      with_operator(minus_i_pauli, turn.sin / turn.cos,
+                    [=](auto op) { mix<false>(a, vectors, op, 1); });
+    } else {
+      with_operator(minus_i_pauli, owed * turn.sin,
+                    [=](auto op) { mix<true>(a, vectors, op, owed * turn.cos); });
+      owed = 1;
+    }
+  }
+}
+
+void promote(Amplitudes a, u64 size, u64 begin, u64 end, double cos, double sin) {
+  double* __restrict low_real = a.real;
+  double* __restrict low_imag = a.imag;
+  double* __restrict high_real = a.real + size;
+  double* __restrict high_imag = a.imag + size;
+  for (u64 j = begin; j < end; ++j) {
+    high_real[j] = sin * low_imag[j];
+    high_imag[j] = -sin * low_real[j];
+    low_real[j] *= cos;
+    low_imag[j] *= cos;
+  }
+}
+
+Pair weigh(Amplitudes a, u64 begin, u64 end, PauliMask pauli) {
+  Pair weights{};
+  with_operator(pauli, 1, [&](auto op) {
+    // A vector and its partner add the same, so one of them stands for both.
+    const u64 top = op.x == 0 ? 0 : highest_bit(op.x);
+    Complex plus{};
+    Complex minus{};
+    for (u64 v = begin / kLanes; v < vectors_in(end); ++v) {
+      if ((v & top) != 0) {
+        v |= top - 1;
+        continue;
+      }
+      const Complex own = load(a, v);
+      const Complex partner = load(a, v ^ op.x);
+      const Complex sum = op.add(own, partner, op.factor_at(v));
+      const Complex difference = op.add(own, partner, -op.factor_at(v));
+      plus = {plus.real + sum.real * sum.real, plus.imag + sum.imag * sum.imag};
+      minus = {minus.real + difference.real * difference.real,
+               minus.imag + difference.imag * difference.imag};
+    }
+    const double copies = top == 0 ? 1 : 2;
+    weights = {copies * sum_of(plus.real + plus.imag), copies * sum_of(minus.real + minus.imag)};
+  });
+  return weights;
+}
+
+void collapse(Amplitudes a, u64 size, u64 begin, u64 end, PauliMask pauli, u32 pivot,
+              double scale) {
+  // For a diagonal P, what stays at an index whose pivot bit is 0 is its own amplitude where P is
+  // +1, and that of its neighbour across the pivot where P is -1.
+  const bool diagonal = pauli.x == 0;
+  const Doubles eigenvalues = lane_signs(pauli.z) * (pauli.phase % 4 == 0 ? 1.0 : -1.0);
+  const Doubles where_plus = (1 + eigenvalues) * (scale / 2);
+  const Doubles where_minus = (1 - eigenvalues) * (scale / 2);
+  const Doubles whole = Doubles{} + scale;
+  const Doubles keep[2] = {diagonal ? where_plus : whole, diagonal ? where_minus : whole};
+  const PauliMask partner = diagonal ? PauliMask{u64{1} << pivot, pauli.z, 0} : pauli;
+
+  with_operator(partner, scale, [&](auto op) {
+    if (diagonal) {
+      op.signed_factor[0] = where_minus;
+      op.signed_factor[1] = where_plus;
+    }
+    const auto projected = [&](u64 v) {
+      const u32 sign = parity(op.z & v);
+      return op.add(scaled(load(a, v), keep[sign]), load(a, v ^ op.x), op.signed_factor[sign]);
+    };
+    const u64 first = begin / kLanes;
+    if (pivot >= kLaneBits) {
+      const u64 bit = u64{1} << (pivot - kLaneBits);
+      for (u64 v = first; v < vectors_in(end); ++v) store(a, v, projected(insert_zero(v, bit)));
+      return;
+    }
+    with_constant<kLaneBits>(pivot, [&](auto lane_pivot) {
+      using Kept = Squeezed<decltype(lane_pivot)::kIs>;
+      for (u64 v = first; v < vectors_in(end); ++v) {
+        const Complex low = projected(2 * v);
+        const Complex high = size > kLanes ? projected(2 * v + 1) : Complex{};
+        store(a, v, {shuffled<Kept>(low.real, high.real), shuffled<Kept>(low.imag, high.imag)});
+      }
+    });
+  });
+}
+
+Pair overlap(Amplitudes a, Amplitudes b, u64 size) {
+  Complex alike{};
+  Complex crossed{};
+  for (u64 v = 0; v < vectors_in(size); ++v) {
+    const Complex left = load(a, v);
+    const Complex right = load(b, v);
+    alike = {alike.real + left.real * right.real, alike.imag + left.imag * right.imag};
+    crossed = {crossed.real + left.real * right.imag, crossed.imag + left.imag * right.real};
+  }
+  return {sum_of(alike.real + alike.imag), sum_of(crossed.real - crossed.imag)};
+}
+
+}  // namespace
+
+const Sweeps kSweeps{rotate, promote, weigh, collapse, overlap};
+
+}  // namespace magicshot::MAGICSHOT_ISA

@@ -1,0 +1,50 @@
+// Vector passes over amplitudes, built once for each instruction set.
+#pragma once
+
+#include "base/isa.h"
+#include "portable/records.h"
+
+namespace magicshot {
+
+/// Every array of amplitudes is aligned to this many, and padded with zeros up to as many.
+inline constexpr u64 kMaxLanes = 8;
+
+struct Amplitudes {
+  double* real;
+  double* imag;
+};
+
+/// The operator cos - i·sin·P.
+struct Turn {
+  PauliMask pauli;
+  double cos;
+  double sin;
+};
+
+struct Pair {
+  double first;
+  double second;
+};
+
+/// Long passes are cut into pieces, from index `begin` up to `end`, on multiples of kMaxLanes.
+struct Sweeps {
+  void (*rotate)(Amplitudes a, u64 size, const Turn* turns, u64 count);
+  /// From `size` amplitudes to twice as many.
+  void (*promote)(Amplitudes a, u64 size, u64 begin, u64 end, double cos, double sin);
+  /// The squared norms of a + P·a and of a - P·a; the pieces add up to the whole.
+  Pair (*weigh)(Amplitudes a, u64 begin, u64 end, PauliMask pauli);
+  /// What Measure keeps for the eigenvalue +1, times `scale`. The indices are those of the result,
+  /// and the pieces must run in rising order.
+  void (*collapse)(Amplitudes a, u64 size, u64 begin, u64 end, PauliMask pauli, u32 pivot,
+                   double scale);
+  /// The real and imaginary part of <a|b>.
+  Pair (*overlap)(Amplitudes a, Amplitudes b, u64 size);
+};
+
+MS_DECLARE_FOR_EACH_ISA(extern const Sweeps kSweeps)
+
+inline const Sweeps& sweeps(Isa isa = active_isa()) {
+  return MS_FOR_ISA(isa, kSweeps);
+}
+
+}  // namespace magicshot
