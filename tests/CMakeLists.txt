@@ -7,14 +7,21 @@ target_compile_definitions(magicshot_test_support PUBLIC
   MAGICSHOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(magicshot_test_support PUBLIC magicshot GTest::gmock GTest::gtest)
 
-# One program for each layer under unit/, and one for the conformance suite.
+# One program for each layer under unit/, and one for the conformance suite. Suites whose names
+# start with Slow are a test of their own, which `ctest -C Slow -L slow` runs.
+set(slow_suites "Slow*:*/Slow*.*")
 file(GLOB suites CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/* conformance)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite FILENAME name)
-  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*_test.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   if(sources)
     add_executable(${name}_test ${sources})
     target_link_libraries(${name}_test PRIVATE magicshot_test_support GTest::gtest_main)
-    add_test(NAME ${name} COMMAND ${name}_test)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_filter=-${slow_suites})
+    add_test(NAME ${name}_slow COMMAND ${name}_test --gtest_filter=${slow_suites}
+      CONFIGURATIONS Slow)
+    set_tests_properties(${name}_slow PROPERTIES LABELS slow)
+    set_tests_properties(${name} ${name}_slow PROPERTIES
+      ENVIRONMENT MAGICSHOT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
   endif()
 endforeach()

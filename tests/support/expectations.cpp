@@ -9,13 +9,7 @@
 namespace magicshot::testing {
 namespace {
 
-std::string text_of(std::span<const std::uint8_t> bits) {
-  std::string text;
-  for (const std::uint8_t bit : bits) text += static_cast<char>('0' + bit);
-  return text;
-}
-
-std::string text_of(const Shot& shot) {
+std::string describe(const Shot& shot) {
   return "M=" + shot.measurements + " D=" + shot.detectors + " L=" + shot.observables;
 }
 
@@ -47,6 +41,17 @@ Distribution expected_rows(const Circuit& circuit, const CompileOptions& options
   return result;
 }
 
+std::string text_of(std::span<const std::uint8_t> bits) {
+  std::string text;
+  for (const std::uint8_t bit : bits) text += static_cast<char>('0' + bit);
+  return text;
+}
+
+std::size_t count_rows(const Rows& rows) {
+  return std::max({rows.measurements.rows(), rows.detectors.rows(), rows.observables.rows(),
+                   rows.exp_vals.rows()});
+}
+
 Shot shot_at(const Rows& rows, std::size_t row) {
   return {text_of(rows.measurements[row]), text_of(rows.detectors[row]),
           text_of(rows.observables[row])};
@@ -54,19 +59,18 @@ Shot shot_at(const Rows& rows, std::size_t row) {
 
 ::testing::AssertionResult rows_follow(const Rows& rows, std::uint64_t shots,
                                        const Distribution& expected) {
-  const std::size_t kept =
-      std::max({rows.measurements.rows(), rows.detectors.rows(), rows.observables.rows()});
+  const std::size_t kept = count_rows(rows);
   std::map<Shot, std::uint64_t> counts;
   for (std::size_t row = 0; row < kept; ++row) ++counts[shot_at(rows, row)];
 
   std::vector<Cell> cells;
   double discarded_share = 1;
   for (const auto& [shot, probability] : expected) {
-    cells.push_back({text_of(shot), counts[shot], probability});
+    cells.push_back({describe(shot), counts[shot], probability});
     counts.erase(shot);
     discarded_share -= probability;
   }
-  for (const auto& [shot, count] : counts) cells.push_back({text_of(shot), count, 0});
+  for (const auto& [shot, count] : counts) cells.push_back({describe(shot), count, 0});
   cells.push_back({"discarded", shots - kept, std::max(discarded_share, 0.0)});
   return counts_follow(cells);
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "magicshot/program.h"
 #include "magicshot/sampler.h"
@@ -16,6 +17,12 @@ namespace magicshot::testing {
 /// shots, so that the probabilities add up to the kept share.
 Distribution expected_rows(const Circuit& circuit, const CompileOptions& options = {},
                            std::span<const std::uint8_t> sweep_bits = {});
+
+/// Bits as the characters '0' and '1'.
+std::string text_of(std::span<const std::uint8_t> bits);
+
+/// The rows in whichever outputs are present.
+std::size_t count_rows(const Rows& rows);
 
 /// One row of an unpacked result.
 Shot shot_at(const Rows& rows, std::size_t row);
