@@ -1,0 +1,115 @@
+"""Benchmarks that put magicshot beside other samplers, on one core."""
+
+import argparse
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from jobs import Job, Result, Runner, Task
+from report import Report, ratio, short
+from samplers import TOOLS
+
+YARDSTICK_SHOTS = 262_144
+
+
+def circuits_in(paths: list[Path]) -> list[Path]:
+    files = [f for p in paths for f in (sorted(p.glob("*.stim")) if p.is_dir() else [p])]
+    if not files:
+        raise FileNotFoundError(f"no .stim file in {', '.join(map(str, paths))}")
+    return files
+
+
+def surface_code(distance: int, rounds: int, noise: float) -> str:
+    import stim
+
+    return str(
+        stim.Circuit.generated(
+            "surface_code:rotated_memory_x",
+            distance=distance,
+            rounds=rounds,
+            after_clifford_depolarization=noise,
+            after_reset_flip_probability=noise,
+            before_measure_flip_probability=noise,
+            before_round_data_depolarization=noise,
+        )
+    )
+
+
+def fastest_setting(runner: Runner, job: Job) -> Result:
+    results = [runner.run(replace(job, setting=setting)) for setting in TOOLS[job.tool].settings]
+    return max(results, key=lambda result: result.value or 0)
+
+
+def rates(args: argparse.Namespace, runner: Runner, report: Report) -> None:
+    """Shots a second on each circuit, for packed rows and for survivor totals."""
+    files = circuits_in(args.circuits)
+    stick = args.yardstick or files[0].with_name("surface_d7.stim")
+    tasks: tuple[Task, ...] = ("rows", "totals")
+    for path, task in product(files, tasks):
+        # The yardstick is taken again for each row, so that a drift in the machine cancels.
+        yardstick = Result(failure=f"no {stick}; name it with --yardstick")
+        if stick.exists():
+            yardstick = runner.run(
+                Job("stim", stick.read_text(), "rows", seconds=args.seconds, shots=YARDSTICK_SHOTS)
+            )
+        results = {
+            tool: fastest_setting(runner, Job(tool, path.read_text(), task, seconds=args.seconds))
+            for tool in ["magicshot", *args.rivals]
+        }
+        ours = results["magicshot"].value
+        best_rival = max((results[tool].value or 0 for tool in args.rivals), default=0)
+        row = {
+            "circuit": path.stem,
+            "task": task,
+            **{tool: result.value for tool, result in results.items()},
+            "times the best rival": ratio(ours, best_rival),
+            "yardstick": yardstick.value,
+            "in yardsticks": ratio(ours, yardstick.value),
+        }
+        report.add(row, results)
+        if yardstick.value is None:
+            report.notes.append(f"yardstick: {yardstick.failure}")
+    report.notes = list(dict.fromkeys(report.notes))
+
+
+def compile_time(args: argparse.Namespace, runner: Runner, report: Report) -> None:
+    """Seconds from text to a sampler of detectors and observables, beside Clifft's."""
+    for path in circuits_in(args.circuits):
+        job = Job("magicshot", path.read_text(), "rows", "compile", seconds=args.seconds)
+        results = {tool: runner.run(replace(job, tool=tool)) for tool in ("magicshot", "clifft")}
+        scheduled = runner.run(replace(job, tool="clifft", setting="scheduled"))
+        row = {"circuit": path.stem, **{tool: result.value for tool, result in results.items()}}
+        report.add({**row, "clifft with its scheduler": scheduled.value}, results)
+
+
+def one_call(args: argparse.Namespace, runner: Runner, report: Report) -> None:
+    """Seconds for a million shots of a wide noiseless circuit, and for one shot in Clifft."""
+    for path in circuits_in(args.circuits):
+        job = Job("magicshot", path.read_text(), "measurements", "one call", shots=args.shots)
+        ours = runner.run(job)
+        compiling = runner.run(replace(job, measure="compile", seconds=args.seconds))
+        theirs = runner.run(replace(job, tool="clifft", shots=1))
+        row = {
+            "circuit": path.stem,
+            f"magicshot, {short(float(args.shots))} shots": ours.value,
+            "its compile time": compiling.value,
+            "clifft, 1 shot": theirs.value,
+        }
+        report.add(row, {"magicshot": ours, "clifft": theirs})
+
+
+def surface_codes(args: argparse.Namespace, runner: Runner, report: Report) -> None:
+    """Shots a second beside Stim's, on its surface codes with as many rounds as their distance."""
+    tasks: tuple[Task, ...] = ("rows", "measurements")
+    for distance, noise, task in product(args.distances, args.noise, tasks):
+        text = surface_code(distance, distance, noise)
+        ours = runner.run(Job("magicshot", text, task, seconds=args.seconds))
+        theirs = runner.run(Job("stim", text, task, seconds=args.seconds))
+        row = {
+            "circuit": f"d = {distance}, p = {noise:g}",
+            "task": task,
+            "magicshot": ours.value,
+            "stim": theirs.value,
+            "times stim": ratio(ours.value, theirs.value),
+        }
+        report.add(row, {"magicshot": ours, "stim": theirs})

@@ -1,0 +1,123 @@
+"""Each sampler behind one interface: compile a job, and return a function that takes some shots.
+
+Where a rival cannot give exactly what is asked, it is timed on the nearest thing that costs it
+less: Clifft's rows are left unpacked, and SymFT's rows have no observables.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from jobs import Job, Task
+
+Sample = Callable[[int], object]
+
+TUNING_SHOTS = 4096
+"""Clifft tries only the batch sizes that a call can fill."""
+
+
+def _magicshot(job: Job) -> Sample:
+    import magicshot as ms
+
+    program = ms.compile(
+        job.circuit,
+        postselection_mask="all" if job.task == "totals" else None,
+        outputs=["measurements"] if job.task == "measurements" else ["detectors", "observables"],
+    )
+    sampler = ms.Sampler(program, threads=job.threads or 1)
+    if job.task == "totals":
+        return sampler.sample_survivors
+    return lambda shots: sampler.sample(shots, bit_packed=True)
+
+
+def _stim_style(sampler: Any, task: Task, **extra: Any) -> Sample:
+    def rows(shots: int) -> Any:
+        return sampler.sample(shots, bit_packed=True, separate_observables=True, **extra)
+
+    def totals(shots: int) -> tuple[int, int]:
+        detectors, observables = rows(shots)
+        kept = observables[~detectors.any(axis=1)]
+        return len(kept), int(kept.any(axis=1).sum())
+
+    return totals if task == "totals" else rows
+
+
+def _stim(job: Job) -> Sample:
+    import stim
+
+    if re.search(r"\[(T[\]:]|R_|U3)", job.circuit):
+        raise ValueError("Stim would run the tagged rotations as Clifford gates")
+    circuit = stim.Circuit(job.circuit)
+    if job.task == "measurements":
+        sampler = circuit.compile_sampler()
+        return lambda shots: sampler.sample(shots, bit_packed=True)
+    return _stim_style(circuit.compile_detector_sampler(), job.task)
+
+
+def _tsim(job: Job) -> Sample:
+    import numpy as np
+    import tsim
+
+    circuit = tsim.Circuit(job.circuit)
+    sampler = circuit.compile_detector_sampler(strategy=job.setting)
+    mask = np.ones(circuit.num_detectors, dtype=bool) if job.task == "totals" else None
+    return _stim_style(sampler, job.task, postselection_mask=mask)
+
+
+def _clifft(job: Job) -> Sample:
+    import clifft
+
+    passes = clifft.default_hir_pass_manager()
+    if job.setting == "phase polynomial, scheduled":
+        passes = clifft.HirPassManager()
+        passes.add(clifft.PeepholeFusionPass())
+        passes.add(clifft.PhasePolynomialPass())
+        passes.add(clifft.RotationSimplificationPass())
+        passes.add(clifft.StatevectorSqueezePass())
+    if job.setting.endswith("scheduled"):
+        passes.add(clifft.ActiveWidthSchedulePass())
+    mask = [1] * clifft.compile(job.circuit).num_detectors if job.task == "totals" else None
+    program = clifft.compile(job.circuit, postselection_mask=mask, hir_passes=passes)
+    sample = clifft.sample_survivors if job.task == "totals" else clifft.sample
+    batch_size = "auto"
+    if job.measure == "rate":
+        batch_size = sample(program, TUNING_SHOTS, batch_size="tune").batch_tuning.batch_size
+    return lambda shots: sample(program, shots, batch_size=batch_size)
+
+
+def _symft(job: Job) -> Sample:
+    import symft
+
+    circuit = symft.Circuit(job.circuit)
+    batch = job.setting != "single"
+    if job.task == "totals":
+        counter = circuit.compile_counts_sampler(
+            batch=batch,
+            postselect_detectors=True,
+            cpu_backend="compiled" if job.setting == "compiled" else "legacy",
+        )
+        return lambda shots: counter.sample(shots)
+    if job.setting == "compiled":
+        raise ValueError("SymFT's compiled back end gives only totals")
+    sampler = circuit.compile_sampler(batch=batch)
+    sample = sampler.sample if job.task == "measurements" else sampler.sample_detectors
+    return lambda shots: sample(shots, bit_packed=True)
+
+
+@dataclass(frozen=True)
+class Tool:
+    module: str
+    compile: Callable[[Job], Sample]
+    settings: tuple[str, ...] = ("default",)
+    """Each is measured, and the fastest counts."""
+
+
+TOOLS = {
+    "magicshot": Tool("magicshot", _magicshot),
+    "stim": Tool("stim", _stim),
+    "clifft": Tool("clifft", _clifft, ("default", "scheduled", "phase polynomial, scheduled")),
+    "symft": Tool("symft", _symft, ("batch", "single", "compiled")),
+    "bloqade-tsim": Tool("tsim", _tsim, ("cat5", "cutting")),
+}
+"""By their names on PyPI."""
