@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -22,6 +23,14 @@ struct Target {
   /// The qubit, the k of rec[-k], or the sweep bit.
   std::uint32_t value = 0;
 
+  [[nodiscard]] bool is_pauli() const {
+    return kind == Kind::PauliX || kind == Kind::PauliY || kind == Kind::PauliZ;
+  }
+  /// Whether `value` is a qubit. The 0 and 1 of MPAD also say yes.
+  [[nodiscard]] bool has_qubit() const { return kind == Kind::Qubit || is_pauli(); }
+  /// As in circuit text.
+  [[nodiscard]] std::string str() const;
+
   friend bool operator==(const Target&, const Target&) = default;
 };
 
@@ -37,37 +46,110 @@ struct Instruction {
   std::uint64_t repetitions = 0;
   /// Where it stood in its text, counted from 1; 0 when it was built by a program.
   std::uint32_t line = 0;
+
+  /// How many groups of `gate->arity` targets, or how many Pauli products, it acts on.
+  [[nodiscard]] std::uint64_t num_groups() const;
+  /// As in circuit text, with its block if it has one.
+  [[nodiscard]] std::string str() const;
 };
 
-/// A list of valid instructions. Counts saturate at 2^64 - 1.
+struct DetectorInfo {
+  /// With every earlier SHIFT_COORDS added.
+  std::vector<double> coordinates;
+  std::string tag;
+  std::uint32_t line = 0;
+};
+
+/// A list of valid instructions. Counts take constant time, and saturate at 2^64 - 1.
 class Circuit {
  public:
   Circuit() = default;
-  /// Parses circuit text; throws CircuitError.
+  /// Parses circuit text in UTF-8, UTF-16 or Windows-1252; throws CircuitError or LimitError.
   explicit Circuit(std::string_view text);
+  /// The same for a part of a circuit, which may look back at records from before its start.
+  static Circuit fragment(std::string_view text);
   /// Reads circuit text, or OpenQASM 2 from a file named *.qasm.
   static Circuit from_file(const std::filesystem::path& path);
   static Circuit from_qasm(std::string_view text);
 
-  /// Checks the instruction and adds it.
+  /// Checks the instruction and adds it; a refused one changes nothing. It may look back past the
+  /// start, since this circuit may yet become a block or follow another: see check_records().
   void append(Instruction instruction);
+  void append(std::string_view gate, std::vector<Target> targets = {},
+              std::vector<double> arguments = {}, std::string tag = {});
+  void append_repeat(std::uint64_t repetitions, Circuit body, std::string tag = {});
+  void append_if(Target condition, Circuit body, std::string tag = {});
+
+  Circuit& operator+=(const Circuit& other);
+  friend Circuit operator+(Circuit first, const Circuit& second) { return first += second; }
+  /// One REPEAT block; the empty circuit for 0, and this one for 1.
+  [[nodiscard]] Circuit operator*(std::uint64_t repetitions) const;
+  /// Ignores line numbers and, as Stim does, whether `H 0 1` is written as one line or two.
+  [[nodiscard]] bool operator==(const Circuit& other) const;
+
+  /// Throws a CircuitError if a record target looks back past the start.
+  void check_records() const;
+  /// Throws a LimitError if unrolling it would pass limits::kMaxOperations.
+  void check_size() const;
 
   [[nodiscard]] std::span<const Instruction> instructions() const { return instructions_; }
   /// Text that parses back to an equal circuit, with no digit lost.
   [[nodiscard]] std::string str() const;
+  /// The same in Stim's own language: tags carry the gates that Stim lacks.
+  [[nodiscard]] std::string stim_str() const;
+
+  /// With lines joined wherever Stim joins them.
+  [[nodiscard]] Circuit fused() const;
+  /// With REPEAT blocks unrolled and SHIFT_COORDS added into the coordinates.
+  [[nodiscard]] Circuit flattened() const;
+  /// Heralds become MPAD 0, so that records keep their numbers.
+  [[nodiscard]] Circuit without_noise() const;
+  /// Multiplies every noise probability; throws a CircuitError where one would pass 1.
+  [[nodiscard]] Circuit with_scaled_noise(double factor) const;
+  /// Whether any noise has a probability above 0.
+  [[nodiscard]] bool has_noise() const { return totals_.noisy; }
+
+  /// One entry for each detector, in order.
+  [[nodiscard]] std::vector<DetectorInfo> detectors() const;
+  /// The last coordinates given to each qubit that has any.
+  [[nodiscard]] std::map<std::uint32_t, std::vector<double>> final_qubit_coordinates() const;
 
   /// The largest qubit index, plus one.
-  [[nodiscard]] std::uint64_t num_qubits() const;
-  [[nodiscard]] std::uint64_t num_measurements() const;
-  [[nodiscard]] std::uint64_t num_detectors() const;
-  [[nodiscard]] std::uint64_t num_observables() const;
-  [[nodiscard]] std::uint64_t num_exp_vals() const;
-  [[nodiscard]] std::uint64_t num_sweep_bits() const;
+  [[nodiscard]] std::uint64_t num_qubits() const { return totals_.qubits; }
+  [[nodiscard]] std::uint64_t num_measurements() const { return totals_.measurements; }
+  [[nodiscard]] std::uint64_t num_detectors() const { return totals_.detectors; }
+  [[nodiscard]] std::uint64_t num_observables() const { return totals_.observables; }
+  [[nodiscard]] std::uint64_t num_exp_vals() const { return totals_.exp_vals; }
+  [[nodiscard]] std::uint64_t num_sweep_bits() const { return totals_.sweep_bits; }
+  [[nodiscard]] std::uint64_t num_ticks() const { return totals_.ticks; }
   /// Instructions plus targets, once every REPEAT block is unrolled.
-  [[nodiscard]] std::uint64_t num_operations() const;
+  [[nodiscard]] std::uint64_t num_operations() const { return totals_.operations; }
 
  private:
+  struct Totals {
+    std::uint64_t qubits = 0;
+    std::uint64_t measurements = 0;
+    std::uint64_t detectors = 0;
+    std::uint64_t observables = 0;
+    std::uint64_t exp_vals = 0;
+    std::uint64_t sweep_bits = 0;
+    std::uint64_t ticks = 0;
+    std::uint64_t operations = 0;
+    /// Records that must exist before the start.
+    std::uint64_t records_needed = 0;
+    std::uint32_t nesting = 0;
+    bool noisy = false;
+
+    static Totals of(const Instruction& instruction);
+    /// Accounts for `next`, run `times` times after what is counted so far.
+    void add(const Totals& next, std::uint64_t times = 1);
+  };
+
+  void push_back(Instruction instruction);
+  void check_records_after(std::uint64_t records) const;
+
   std::vector<Instruction> instructions_;
+  Totals totals_;
 };
 
 }  // namespace magicshot

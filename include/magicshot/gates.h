@@ -37,6 +37,36 @@ struct GateRotation {
   int argument = -1;
 };
 
+/// What the numbers in an instruction's parentheses are.
+enum class ArgumentKind : std::uint8_t {
+  None,
+  Angles,                 ///< in half-turns
+  Probabilities,          ///< each on its own
+  DisjointProbabilities,  ///< of cases that exclude each other, so they add up to 1 at most
+  Coordinates,
+  Index,
+};
+
+struct GateArguments {
+  ArgumentKind kind = ArgumentKind::None;
+  std::uint8_t fewest = 0;
+  std::uint8_t most = 0;
+};
+
+/// What may follow a gate. Only products, measured qubits and conditions heed a `!`.
+enum class TargetRule : std::uint8_t {
+  None,
+  Qubits,
+  InvertibleQubits,  ///< a herald takes a `!` and ignores it, as in Stim
+  QubitsOrControls,  ///< see Gate::basis; CZ on two bits does nothing
+  Products,          ///< Hermitian products, in which a qubit may repeat
+  Paulis,            ///< one product of them all, whose `*` and `!` mean nothing
+  Records,
+  RecordsOrPaulis,
+  Bits,       ///< 0 and 1, held as qubit targets
+  Condition,  ///< one record
+};
+
 struct Gate {
   std::string_view name;
   GateKind kind = GateKind::Annotation;
@@ -48,12 +78,32 @@ struct Gate {
   std::string_view basis;
   /// The gate up to a global phase, in the order of application.
   std::vector<GateRotation> rotations;
+  GateArguments arguments;
+  TargetRule targets = TargetRule::Qubits;
+  std::vector<std::string_view> aliases;
+  /// Whether Stim has this gate too.
+  bool in_stim = true;
+
+  [[nodiscard]] bool is_unitary() const {
+    return kind == GateKind::Unitary || kind == GateKind::ProductRotation;
+  }
+  [[nodiscard]] bool has_block() const { return kind == GateKind::Repeat || kind == GateKind::If; }
+  /// Whether each group or product of targets adds a measurement record.
+  [[nodiscard]] bool writes_records() const;
+  /// Whether its arguments are probabilities of noise.
+  [[nodiscard]] bool takes_probabilities() const {
+    return arguments.kind == ArgumentKind::Probabilities ||
+           arguments.kind == ArgumentKind::DisjointProbabilities;
+  }
 };
 
 std::span<const Gate> all_gates();
 
 /// The gate with this name or alias, in any case; null when there is none.
 const Gate* find_gate(std::string_view name);
+
+/// The same, but an unknown name throws a CircuitError that suggests the nearest.
+const Gate& gate_named(std::string_view name, std::uint32_t line = 0);
 
 /// For a PauliChannel or HeraldedChannel, the probability that it fires with each Pauli on one
 /// group. The index is a number in base 4 (I, X, Y, Z) whose leading digit is the first target.

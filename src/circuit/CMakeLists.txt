@@ -1,1 +1,12 @@
-target_sources(magicshot PRIVATE)
+target_sources(magicshot PRIVATE
+  circuit.cpp
+  files.cpp
+  gate_table.cpp
+  gates.cpp
+  parser.cpp
+  printer.cpp
+  scanner.cpp
+  tags.cpp
+  text.cpp
+  transforms.cpp
+  validation.cpp)

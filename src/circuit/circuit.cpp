@@ -1,0 +1,199 @@
+#include "magicshot/circuit.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "circuit/parser.h"
+#include "circuit/tags.h"
+#include "circuit/text.h"
+#include "circuit/validation.h"
+#include "magicshot/errors.h"
+#include "magicshot/limits.h"
+
+namespace magicshot {
+namespace {
+
+constexpr std::uint64_t kSaturated = std::numeric_limits<std::uint64_t>::max();
+
+void add_saturating(std::uint64_t& total, std::uint64_t each, std::uint64_t times) {
+  std::uint64_t product = 0;
+  if (__builtin_mul_overflow(each, times, &product) ||
+      __builtin_add_overflow(total, product, &total)) {
+    total = kSaturated;
+  }
+}
+
+template <typename T>
+void raise_to(T& value, std::type_identity_t<T> floor) {
+  value = std::max(value, floor);
+}
+
+Instruction block(std::string_view gate, Circuit body, std::uint64_t repetitions, std::string tag) {
+  Instruction instruction;
+  instruction.gate = find_gate(gate);
+  instruction.tag = std::move(tag);
+  instruction.body = std::make_shared<const Circuit>(std::move(body));
+  instruction.repetitions = repetitions;
+  return instruction;
+}
+
+}  // namespace
+
+std::uint64_t Instruction::num_groups() const {
+  if (gate->arity != 0) return targets.size() / gate->arity;
+  if (gate->targets != TargetRule::Products) return 1;
+  return targets.size() - 2 * std::ranges::count(targets, Target::Kind::Combiner, &Target::kind);
+}
+
+Circuit::Totals Circuit::Totals::of(const Instruction& instruction) {
+  const Gate& gate = *instruction.gate;
+  Totals totals;
+  for (const Target& target : instruction.targets) {
+    if (target.has_qubit() && gate.kind != GateKind::Pad) raise_to(totals.qubits, target.value + 1);
+    if (target.kind == Target::Kind::Sweep) raise_to(totals.sweep_bits, target.value + 1);
+    if (target.kind == Target::Kind::Record) raise_to(totals.records_needed, target.value);
+  }
+  if (gate.kind != GateKind::Repeat) totals.operations = 1 + instruction.targets.size();
+  if (instruction.body) {
+    // The turns of an empty loop are work too.
+    Totals turn = instruction.body->totals_;
+    raise_to(turn.operations, 1);
+    ++turn.nesting;
+    totals.add(turn, instruction.repetitions);
+    return totals;
+  }
+  if (gate.writes_records()) totals.measurements = instruction.num_groups();
+  if (gate.kind == GateKind::ExpectationValue) totals.exp_vals = instruction.num_groups();
+  if (gate.kind == GateKind::Detector) totals.detectors = 1;
+  if (gate.kind == GateKind::Observable) {
+    totals.observables = static_cast<std::uint64_t>(instruction.arguments[0]) + 1;
+  }
+  if (gate.name == "TICK") totals.ticks = 1;
+  totals.noisy = gate.takes_probabilities() && gate.kind != GateKind::Annotation &&
+                 !instruction.targets.empty() &&
+                 std::ranges::any_of(instruction.arguments, [](double p) { return p > 0; });
+  return totals;
+}
+
+void Circuit::Totals::add(const Totals& next, std::uint64_t times) {
+  // The first turn has the fewest records behind it.
+  raise_to(records_needed, next.records_needed - std::min(next.records_needed, measurements));
+  raise_to(qubits, next.qubits);
+  raise_to(observables, next.observables);
+  raise_to(sweep_bits, next.sweep_bits);
+  raise_to(nesting, next.nesting);
+  add_saturating(measurements, next.measurements, times);
+  add_saturating(detectors, next.detectors, times);
+  add_saturating(exp_vals, next.exp_vals, times);
+  add_saturating(ticks, next.ticks, times);
+  add_saturating(operations, next.operations, times);
+  noisy = noisy || next.noisy;
+}
+
+Circuit::Circuit(std::string_view text) : Circuit(fragment(text)) {
+  check_records();
+}
+
+Circuit Circuit::fragment(std::string_view text) {
+  return parse_circuit(decode_text(text));
+}
+
+void Circuit::push_back(Instruction instruction) {
+  if (instruction.gate->kind != GateKind::Repeat) {
+    instruction.repetitions = instruction.gate->kind == GateKind::If ? 1 : 0;
+  }
+  validate(instruction);
+  const Totals added = Totals::of(instruction);
+  check_nesting(added.nesting, instruction.line);
+  instructions_.push_back(std::move(instruction));
+  totals_.add(added);
+}
+
+void Circuit::append(Instruction instruction) {
+  if (instruction.gate == nullptr) throw ArgumentError("the instruction has no gate");
+  if (is_carrier(instruction)) {
+    validate(instruction);
+    *this += unpack_carrier(instruction);
+    return;
+  }
+  resolve_gate_tag(instruction);
+  push_back(std::move(instruction));
+}
+
+void Circuit::append(std::string_view gate, std::vector<Target> targets,
+                     std::vector<double> arguments, std::string tag) {
+  Instruction instruction;
+  instruction.gate = &gate_named(gate);
+  instruction.arguments = std::move(arguments);
+  instruction.targets = std::move(targets);
+  instruction.tag = std::move(tag);
+  append(std::move(instruction));
+}
+
+void Circuit::append_repeat(std::uint64_t repetitions, Circuit body, std::string tag) {
+  append(block("REPEAT", std::move(body), repetitions, std::move(tag)));
+}
+
+void Circuit::append_if(Target condition, Circuit body, std::string tag) {
+  Instruction instruction = block("IF", std::move(body), 1, std::move(tag));
+  instruction.targets = {condition};
+  append(std::move(instruction));
+}
+
+Circuit& Circuit::operator+=(const Circuit& other) {
+  // By index and by value, since `other` may be this circuit.
+  const Totals added = other.totals_;
+  const std::size_t count = other.instructions_.size();
+  for (std::size_t i = 0; i < count; ++i) instructions_.push_back(other.instructions_[i]);
+  totals_.add(added);
+  return *this;
+}
+
+Circuit Circuit::operator*(std::uint64_t repetitions) const {
+  if (repetitions == 1) return *this;
+  Circuit repeated;
+  if (repetitions == 0) return repeated;
+  if (instructions_.size() == 1 && instructions_[0].gate->kind == GateKind::Repeat) {
+    Instruction loop = instructions_[0];
+    add_saturating(loop.repetitions, loop.repetitions, repetitions - 1);
+    repeated.append(std::move(loop));
+  } else {
+    repeated.append_repeat(repetitions, *this);
+  }
+  return repeated;
+}
+
+void Circuit::check_records() const {
+  check_records_after(0);
+}
+
+void Circuit::check_records_after(std::uint64_t records) const {
+  if (totals_.records_needed <= records) return;
+  for (const Instruction& instruction : instructions_) {
+    for (const Target& target : instruction.targets) {
+      if (target.kind != Target::Kind::Record || target.value <= records) continue;
+      throw CircuitError(instruction.line, std::string(instruction.gate->name) + " looks back at " +
+                                               target.str() + ", but the circuit has only " +
+                                               counted(records, "measurement record") +
+                                               " before it");
+    }
+    if (instruction.body) instruction.body->check_records_after(records);
+    add_saturating(records, Totals::of(instruction).measurements, 1);
+  }
+}
+
+void Circuit::check_size() const {
+  if (totals_.operations <= limits::kMaxOperations) return;
+  Totals so_far;
+  const auto passes_limit = [&](const Instruction& instruction) {
+    so_far.add(Totals::of(instruction));
+    return so_far.operations > limits::kMaxOperations;
+  };
+  throw LimitError(line_prefix(std::ranges::find_if(instructions_, passes_limit)->line) +
+                   "the circuit unrolls to " + (num_operations() == kSaturated ? "over " : "") +
+                   counted(num_operations(), "operation") + ", past the limit of " +
+                   std::to_string(limits::kMaxOperations) + "; lower its REPEAT counts");
+}
+
+}  // namespace magicshot

@@ -1,0 +1,219 @@
+#include "circuit/parser.h"
+
+#include <utility>
+
+#include "circuit/scanner.h"
+#include "circuit/tags.h"
+#include "circuit/text.h"
+#include "circuit/validation.h"
+#include "magicshot/errors.h"
+#include "magicshot/limits.h"
+
+namespace magicshot {
+namespace {
+
+/// Whether too many numbers, or a number such as the 05 of "0,05", point to a decimal comma.
+bool has_decimal_comma(std::string_view list, const Instruction& instruction) {
+  const GateArguments& rule = instruction.gate->arguments;
+  if (rule.kind == ArgumentKind::Coordinates || rule.kind == ArgumentKind::None) return false;
+  const bool too_many = instruction.arguments.size() > rule.most;
+  if (too_many && list.find('.') != std::string_view::npos) return false;
+  for (std::size_t i = 1; i + 2 < list.size(); ++i) {
+    if (list[i] != ',' || !is_digit(list[i - 1]) || !is_digit(list[i + 1])) continue;
+    if (too_many || (list[i + 1] == '0' && is_digit(list[i + 2]))) return true;
+  }
+  return false;
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, std::optional<std::uint32_t> carrier_line)
+      : in_(text), carrier_line_(carrier_line) {}
+
+  Circuit circuit() {
+    Circuit parsed = instructions(0);
+    if (!in_.at_end()) fail("this '}' closes no block");
+    return parsed;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t line() const { return carrier_line_.value_or(in_.line()); }
+  [[noreturn]] void fail(const std::string& cause) const { throw CircuitError(line(), cause); }
+  [[noreturn]] void fail_expecting(const std::string& expected) const {
+    Scanner(in_.rest(), line()).fail_expecting(expected);
+  }
+
+  /// Up to a closing brace or the end of the text.
+  Circuit instructions(std::uint32_t depth) {
+    Circuit parsed;
+    for (in_.skip_space("#"); !in_.at_end() && in_.peek() != '}'; in_.skip_space("#")) {
+      Instruction next = instruction(depth);
+      if (carrier_line_ && is_carrier(next)) fail("a magicshot tag cannot hold another");
+      parsed.append(std::move(next));
+    }
+    return parsed;
+  }
+
+  Instruction instruction(std::uint32_t depth) {
+    Instruction parsed;
+    parsed.line = line();
+    const std::string_view name = in_.take_name();
+    if (name.empty()) {
+      if (in_.rest().starts_with("//")) fail("a comment starts with '#', not with '//'");
+      fail_expecting("the name of a gate");
+    }
+    parsed.gate = &gate_named(name, parsed.line);
+    if (in_.take('[')) parsed.tag = tag();
+    if (in_.peek() == '(') arguments(parsed);
+    if (parsed.gate->kind == GateKind::Repeat) {
+      parsed.repetitions = repetitions();
+    } else {
+      targets(parsed.targets);
+    }
+    if (parsed.gate->has_block()) {
+      parsed.body = block(parsed, depth + 1);
+    } else if (in_.peek() == '{') {
+      fail(std::string(parsed.gate->name) + " takes no block; only REPEAT and IF do");
+    }
+    return parsed;
+  }
+
+  std::string tag() {
+    std::string text;
+    while (!in_.take(']')) {
+      char c = in_.peek();
+      if (c == '\n') fail("the tag has no closing ']' on its line");
+      in_.skip(1);
+      if (c == '\\') {
+        const std::size_t escape = kTagEscapes.find(in_.peek());
+        if (escape == std::string_view::npos) {
+          fail_expecting("one of a tag's escapes, \\n, \\r, \\B (a backslash) or \\C (a ']')");
+        }
+        c = kTagEscaped[escape];
+        in_.skip(1);
+      }
+      text += c;
+    }
+    return text;
+  }
+
+  void arguments(Instruction& parsed) {
+    const std::string_view from = in_.rest();
+    in_.skip(1);
+    do {
+      in_.skip_blanks();
+      std::optional<double> value = in_.take_number();
+      // Stim reads a missing number as 0, and scripts write DETECTOR() and DETECTOR(1,).
+      const bool missing = !value && (in_.peek() == ',' || in_.peek() == ')');
+      if (missing && parsed.gate->arguments.fewest == 0) value = 0;
+      if (!value) fail_in_arguments(from, "a finite number as an argument");
+      parsed.arguments.push_back(*value);
+      in_.skip_blanks();
+    } while (in_.take(','));
+    if (!in_.take(')')) fail_in_arguments(from, "',' or ')' after an argument");
+    const std::string_view list = from.substr(0, from.size() - in_.rest().size());
+    if (has_decimal_comma(list, parsed)) {
+      fail(quote(list) + " seems to have a decimal comma, but commas separate arguments; write " +
+           "a decimal point, as in 0.5");
+    }
+  }
+
+  [[noreturn]] void fail_in_arguments(std::string_view from, const std::string& expected) const {
+    const std::string_view list = from.substr(0, from.find_first_of(")#\n"));
+    if (upper_case(list).find("PI") != std::string::npos || list.find("π") != std::string::npos) {
+      fail("an argument cannot be written with pi, as in " + quote(list.substr(1)) +
+           "; angles are plain numbers in half-turns, so pi/4 is 0.25");
+    }
+    if (in_.peek() == '/' || in_.peek() == '*' || in_.peek() == '%') {
+      fail("an argument is a plain number, not an expression such as " + quote(list.substr(1)));
+    }
+    fail_expecting(expected);
+  }
+
+  std::uint64_t repetitions() {
+    in_.skip_blanks();
+    const Scanner before = in_;
+    const std::optional<std::uint64_t> count = in_.take_integer();
+    if (!count || is_letter(in_.peek()) || in_.peek() == '.' || in_.peek() == '^') {
+      in_ = before;
+      fail_expecting("the count of a REPEAT, in plain digits");
+    }
+    in_.skip_blanks();
+    return *count;
+  }
+
+  void targets(std::vector<Target>& parsed) {
+    scratch_.clear();
+    while (true) {
+      const bool spaced = in_.skip_blanks();
+      const char next = in_.peek();
+      if (next == '\n' || next == '#' || next == '{' || next == '}') break;
+      if (in_.take('*')) {
+        scratch_.push_back({Target::Kind::Combiner});
+      } else if (spaced || (!scratch_.empty() && scratch_.back().kind == Target::Kind::Combiner)) {
+        scratch_.push_back(target());
+      } else if (next == ';') {
+        fail("instructions are separated by new lines, not by ';'");
+      } else {
+        fail_expecting("a space and then a target");
+      }
+    }
+    parsed = scratch_;
+  }
+
+  Target target() {
+    using enum Target::Kind;
+    Target parsed;
+    const Scanner before = in_;
+    parsed.inverted = in_.take('!');
+    if (!is_digit(in_.peek())) {
+      if (in_.take("rec[-")) {
+        parsed.kind = Record;
+      } else if (in_.take("sweep[")) {
+        parsed.kind = Sweep;
+      } else if (in_.take("X")) {
+        parsed.kind = PauliX;
+      } else if (in_.take("Y")) {
+        parsed.kind = PauliY;
+      } else if (in_.take("Z")) {
+        parsed.kind = PauliZ;
+      }
+    }
+    const std::optional<std::uint64_t> index = in_.take_integer();
+    if (!index || (!parsed.has_qubit() && !in_.take(']'))) {
+      in_ = before;
+      if (in_.peek() == '(' || in_.peek() == '[') {
+        fail(before.found() + " must follow the gate's name with no space, the tag first");
+      }
+      fail_expecting("a target, such as 5, !5, X5, rec[-1] or sweep[0]");
+    }
+    if (*index > limits::kMaxIndex) {
+      fail("the target " + before.found() + " is too large; the limit on an index is " +
+           std::to_string(limits::kMaxIndex));
+    }
+    parsed.value = static_cast<std::uint32_t>(*index);
+    return parsed;
+  }
+
+  std::shared_ptr<const Circuit> block(const Instruction& head, std::uint32_t depth) {
+    const std::string name(head.gate->name);
+    if (!in_.take('{')) fail_expecting("'{' on the line of " + name);
+    check_nesting(depth, head.line);
+    auto body = std::make_shared<const Circuit>(instructions(depth));
+    if (!in_.take('}')) throw CircuitError(head.line, "this " + name + " block has no closing '}'");
+    return body;
+  }
+
+  Scanner in_;
+  std::optional<std::uint32_t> carrier_line_;
+  /// Targets are gathered here, so that each instruction allocates once.
+  std::vector<Target> scratch_;
+};
+
+}  // namespace
+
+Circuit parse_circuit(std::string_view text, std::optional<std::uint32_t> carrier_line) {
+  return Parser(text, carrier_line).circuit();
+}
+
+}  // namespace magicshot

@@ -1,0 +1,163 @@
+// Circuits made from other circuits, and what is read off by walking one.
+#include <algorithm>
+#include <cmath>
+
+#include "circuit/text.h"
+#include "circuit/unroll.h"
+#include "magicshot/circuit.h"
+#include "magicshot/errors.h"
+
+namespace magicshot {
+namespace {
+
+/// The sum of the SHIFT_COORDS so far.
+class CoordinateShift {
+ public:
+  /// Takes in a SHIFT_COORDS, and says whether the instruction was one.
+  bool absorb(const Instruction& instruction) {
+    if (instruction.gate->name != "SHIFT_COORDS") return false;
+    shift_.resize(std::max(shift_.size(), instruction.arguments.size()));
+    for (std::size_t i = 0; i < instruction.arguments.size(); ++i) {
+      shift_[i] += instruction.arguments[i];
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::vector<double> applied(std::vector<double> coordinates) const {
+    for (std::size_t i = 0; i < std::min(coordinates.size(), shift_.size()); ++i) {
+      coordinates[i] += shift_[i];
+    }
+    return coordinates;
+  }
+
+ private:
+  std::vector<double> shift_;
+};
+
+bool same_head(const Instruction& a, const Instruction& b) {
+  return a.gate == b.gate && a.arguments == b.arguments && a.tag == b.tag;
+}
+
+/// Whether the gate acts on each group of its targets in turn, so that lines can be joined.
+bool is_fusable(const Gate& gate) {
+  return gate.arity != 0 || gate.targets == TargetRule::Products;
+}
+
+/// Removes the first instruction from `rest`, with all that can be joined to it.
+Instruction take_fused(std::span<const Instruction>& rest) {
+  Instruction joined = rest.front();
+  for (rest = rest.subspan(1);
+       !rest.empty() && is_fusable(*joined.gate) && same_head(joined, rest.front());
+       rest = rest.subspan(1)) {
+    joined.targets.insert(joined.targets.end(), rest[0].targets.begin(), rest[0].targets.end());
+  }
+  return joined;
+}
+
+/// Applies `edit` to a copy of each instruction with no block, and keeps it if that returns true.
+template <typename Edit>
+Circuit edited(const Circuit& circuit, const Edit& edit) {
+  Circuit result;
+  for (Instruction instruction : circuit.instructions()) {
+    if (instruction.body) {
+      instruction.body = std::make_shared<const Circuit>(edited(*instruction.body, edit));
+    } else if (!edit(instruction)) {
+      continue;
+    }
+    result.append(std::move(instruction));
+  }
+  return result;
+}
+
+}  // namespace
+
+bool Circuit::operator==(const Circuit& other) const {
+  std::span<const Instruction> mine = instructions_;
+  std::span<const Instruction> theirs = other.instructions_;
+  while (!mine.empty() && !theirs.empty()) {
+    const Instruction a = take_fused(mine);
+    const Instruction b = take_fused(theirs);
+    if (!same_head(a, b) || a.targets != b.targets || a.repetitions != b.repetitions) return false;
+    if (a.body != b.body && *a.body != *b.body) return false;
+  }
+  return mine.empty() && theirs.empty();
+}
+
+Circuit Circuit::fused() const {
+  Circuit result;
+  for (std::span<const Instruction> rest = instructions_; !rest.empty();) {
+    Instruction joined = take_fused(rest);
+    if (joined.body) joined.body = std::make_shared<const Circuit>(joined.body->fused());
+    result.push_back(std::move(joined));
+  }
+  return result;
+}
+
+Circuit Circuit::flattened() const {
+  check_size();
+  Circuit result;
+  CoordinateShift shift;
+  for_each_unrolled(*this, [&](Instruction instruction) {
+    if (shift.absorb(instruction)) return;
+    if (instruction.gate->arguments.kind == ArgumentKind::Coordinates) {
+      instruction.arguments = shift.applied(std::move(instruction.arguments));
+    }
+    if (instruction.body) {
+      instruction.body = std::make_shared<const Circuit>(instruction.body->flattened());
+    }
+    result.push_back(std::move(instruction));
+  });
+  return result;
+}
+
+Circuit Circuit::without_noise() const {
+  return edited(*this, [](Instruction& instruction) {
+    if (!instruction.gate->takes_probabilities()) return true;
+    instruction.arguments.clear();
+    if (instruction.gate->kind == GateKind::HeraldedChannel) {
+      instruction.gate = find_gate("MPAD");
+      std::ranges::fill(instruction.targets, Target{});
+    }
+    return instruction.gate->writes_records();
+  });
+}
+
+Circuit Circuit::with_scaled_noise(double factor) const {
+  if (!std::isfinite(factor) || factor < 0) {
+    throw ArgumentError("noise is scaled by a finite factor of 0 or more, not by " +
+                        number_text(factor));
+  }
+  return edited(*this, [factor](Instruction& instruction) {
+    if (instruction.gate->takes_probabilities()) {
+      for (double& probability : instruction.arguments) probability *= factor;
+    }
+    return true;
+  });
+}
+
+std::vector<DetectorInfo> Circuit::detectors() const {
+  check_size();
+  std::vector<DetectorInfo> found;
+  found.reserve(num_detectors());
+  CoordinateShift shift;
+  for_each_unrolled(*this, [&](const Instruction& instruction) {
+    if (shift.absorb(instruction) || instruction.gate->kind != GateKind::Detector) return;
+    found.push_back({shift.applied(instruction.arguments), instruction.tag, instruction.line});
+  });
+  return found;
+}
+
+std::map<std::uint32_t, std::vector<double>> Circuit::final_qubit_coordinates() const {
+  check_size();
+  std::map<std::uint32_t, std::vector<double>> found;
+  CoordinateShift shift;
+  for_each_unrolled(*this, [&](const Instruction& instruction) {
+    if (shift.absorb(instruction) || instruction.gate->name != "QUBIT_COORDS") return;
+    for (const Target& qubit : instruction.targets) {
+      found[qubit.value] = shift.applied(instruction.arguments);
+    }
+  });
+  return found;
+}
+
+}  // namespace magicshot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "magicshot/circuit.h"
+
+namespace magicshot {
+
+/// Calls visit(instruction) in the order of a run, with REPEAT blocks unrolled and IF blocks whole.
+/// Call Circuit::check_size() first.
+template <typename Visit>
+void for_each_unrolled(const Circuit& circuit, Visit&& visit) {
+  for (const Instruction& instruction : circuit.instructions()) {
+    if (instruction.gate->kind != GateKind::Repeat) {
+      visit(instruction);
+      continue;
+    }
+    for (std::uint64_t turn = 0; turn < instruction.repetitions; ++turn) {
+      for_each_unrolled(*instruction.body, visit);
+    }
+  }
+}
+
+}  // namespace magicshot
