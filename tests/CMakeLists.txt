@@ -24,4 +24,7 @@ foreach(suite IN LISTS suites)
     set_tests_properties(${name} ${name}_slow PROPERTIES
       ENVIRONMENT MAGICSHOT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
   endif()
+  if(EXISTS ${suite}/CMakeLists.txt)
+    add_subdirectory(${suite})
+  endif()
 endforeach()
