@@ -1,4 +1,18 @@
-find_package(GTest REQUIRED)
+option(MAGICSHOT_FETCH_GTEST "Download GoogleTest if it is not installed" OFF)
+
+find_package(GTest CONFIG QUIET)
+if(NOT TARGET GTest::gmock)
+  if(NOT MAGICSHOT_FETCH_GTEST)
+    message(FATAL_ERROR "The tests need GoogleTest and GoogleMock. Install them (libgmock-dev on "
+      "Debian), or pass -DMAGICSHOT_FETCH_GTEST=ON to download them.")
+  endif()
+  include(FetchContent)
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  FetchContent_Declare(googletest
+    URL https://github.com/google/googletest/archive/refs/tags/v1.15.2.tar.gz
+    URL_HASH SHA256=7b42b4d6ed48810c5362c265a17faebe90dc2373c885e5216439d37927f02926)
+  FetchContent_MakeAvailable(googletest)
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(magicshot_test_support STATIC ${support_sources})

@@ -7,8 +7,10 @@ less: Clifft's rows are left unpacked, and SymFT's rows have no observables.
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
+import numpy as np
 from jobs import Job, Task
 
 Sample = Callable[[int], object]
@@ -56,9 +58,7 @@ def _stim(job: Job) -> Sample:
 
 
 def _tsim(job: Job) -> Sample:
-    import numpy as np
-    import tsim
-
+    tsim = import_module("tsim")
     circuit = tsim.Circuit(job.circuit)
     sampler = circuit.compile_detector_sampler(strategy=job.setting)
     mask = np.ones(circuit.num_detectors, dtype=bool) if job.task == "totals" else None
@@ -66,8 +66,7 @@ def _tsim(job: Job) -> Sample:
 
 
 def _clifft(job: Job) -> Sample:
-    import clifft
-
+    clifft = import_module("clifft")
     passes = clifft.default_hir_pass_manager()
     if job.setting == "phase polynomial, scheduled":
         passes = clifft.HirPassManager()
@@ -87,8 +86,7 @@ def _clifft(job: Job) -> Sample:
 
 
 def _symft(job: Job) -> Sample:
-    import symft
-
+    symft = import_module("symft")
     circuit = symft.Circuit(job.circuit)
     batch = job.setting != "single"
     if job.task == "totals":

@@ -1,0 +1,55 @@
+# Shared by the scripts in tools/ and by .ci/run. Sourcing it moves to the root of the source tree.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+export CMAKE_GENERATOR=Ninja
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export PIP_DISABLE_PIP_VERSION_CHECK=1
+
+# Makes .venv with the build tools in it, if need be, and puts it first on the PATH.
+use_environment() {
+  if ! command -v "${CXX:-c++}" >/dev/null; then
+    echo "error: no C++ compiler; install g++ 12 or clang 14 or later, or name one in CXX" >&2
+    exit 2
+  fi
+  [[ -x .venv/bin/pip ]] || "${PYTHON:-python3}" -m venv .venv
+  export PATH="$PWD/.venv/bin:$PATH"
+  pip install --quiet --no-compile cmake ninja nanobind scikit-build-core
+}
+
+# install_package REQUIREMENT [PIP OPTION...]
+# Every script builds the package in build-release, so the library is compiled only once.
+install_package() {
+  echo "Building and installing magicshot in .venv; the first time takes a few minutes." >&2
+  pip install --quiet --no-compile --no-build-isolation --config-settings build-dir=build-release \
+    "${@:2}" "$1"
+}
+
+# install_with_tests EXTRA: the package with that extra, and the C++ tests beside it.
+install_with_tests() {
+  install_package ".[$1]" --config-settings cmake.define.MAGICSHOT_BUILD_TESTS=ON \
+    --config-settings cmake.define.MAGICSHOT_FETCH_GTEST=ON
+  cmake --build build-release
+}
+
+# run_cpp_tests FOLDER [CTEST OPTION...]
+run_cpp_tests() {
+  ctest --test-dir "$1" --output-on-failure --no-tests=error \
+    --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" "${@:2}"
+}
+
+# configure_sanitized FOLDER SANITIZERS [CMAKE OPTION...]
+# With clang, so that both compilers see all the code, and without device code, which no sanitizer
+# would look at.
+configure_sanitized() {
+  cmake -S . -B "$1" --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitized \
+    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all" \
+    -DMAGICSHOT_BUILD_TESTS=ON -DMAGICSHOT_ENABLE_CUDA=OFF -DMAGICSHOT_ENABLE_HIP=OFF "${@:3}"
+}
+
+# Installs those of these Debian packages that are missing, which takes root.
+need_debian_packages() {
+  if ! dpkg --status "$@" >/dev/null 2>&1; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+  fi
+}
