@@ -109,6 +109,8 @@ class Tool:
     compile: Callable[[Job], Sample]
     settings: tuple[str, ...] = ("default",)
     """Each is measured, and the fastest counts."""
+    call_sizes: tuple[int, ...] = tuple(4**n for n in range(2, 11))
+    """The same, but a size is tried only while calls are still short."""
 
 
 TOOLS = {
@@ -116,6 +118,7 @@ TOOLS = {
     "stim": Tool("stim", _stim),
     "clifft": Tool("clifft", _clifft, ("default", "scheduled", "phase polynomial, scheduled")),
     "symft": Tool("symft", _symft, ("batch", "single", "compiled")),
-    "bloqade-tsim": Tool("tsim", _tsim, ("cat5", "cutting")),
+    # Tsim takes many seconds to compile for each new size of call.
+    "bloqade-tsim": Tool("tsim", _tsim, ("cat5", "cutting"), (1 << 12, 1 << 18)),
 }
 """By their names on PyPI."""

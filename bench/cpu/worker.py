@@ -14,8 +14,8 @@ from jobs import Job, Result
 from samplers import TOOLS, Sample
 
 TRIAL_SECONDS = 0.05
-MOST_ROWS = 1 << 20
-MOST_TOTALS = 1 << 28
+LONG_CALLS = (1 << 22, 1 << 24, 1 << 26)
+"""Also tried for totals, where a sampler counts without holding rows."""
 
 
 def rate(sample: Sample, shots: int, seconds: float, clock: Callable[[], float]) -> float:
@@ -28,15 +28,13 @@ def rate(sample: Sample, shots: int, seconds: float, clock: Callable[[], float])
 
 def best_call_size(job: Job, sample: Sample, clock: Callable[[], float]) -> int:
     """Grows the call until it lasts a good part of the measurement, and picks the fastest size."""
-    most = MOST_TOTALS if job.task == "totals" and job.tool == "magicshot" else MOST_ROWS
+    counts = job.task == "totals" and job.tool in ("magicshot", "clifft", "symft")
     rates: dict[int, float] = {}
-    shots = 16
-    while shots <= most:
+    for shots in TOOLS[job.tool].call_sizes + (LONG_CALLS if counts else ()):
         sample(shots)  # Some samplers compile or allocate anew for each size.
         rates[shots] = rate(sample, shots, TRIAL_SECONDS, clock)
         if shots / rates[shots] > job.seconds / 4:
             break
-        shots *= 4
     return max(rates, key=rates.__getitem__)
 
 

@@ -6,8 +6,6 @@
 namespace magicshot::testing {
 namespace {
 
-/// The relative rounding error allowed in an expected probability.
-constexpr double kRounding = 1e-12;
 /// Pearson's statistic is close to chi-squared once every cell expects this many.
 constexpr double kLeastExpected = 50;
 
@@ -21,9 +19,10 @@ long double entropy_term(long double observed, long double expected) {
                                           double false_alarm) {
   // A tail of a binomial is at most exp(-entropy), and one of a Gaussian exp(-z²/2).
   const double limit = std::log(2 / false_alarm);
+  probability = std::min(probability, 1.0);  // A sum may have been rounded up.
   const long double n = trials;
   const long double k = count;
-  const double slack = std::sqrt(2 * limit) * standard_error + kRounding * probability;
+  const double slack = std::sqrt(2 * limit) * standard_error;
   const long double mean = std::clamp(k, n * (probability - slack), n * (probability + slack));
   if (count <= trials && entropy_term(k, mean) + entropy_term(n - k, n - mean) <= limit) {
     return ::testing::AssertionSuccess();

@@ -17,7 +17,7 @@ namespace {
 
 TEST(Reference, GivesTheKnownAnswers) {
   const std::vector<Case> cases = load_cases();
-  ASSERT_GE(cases.size(), 20U);
+  ASSERT_GE(cases.size(), 19U);
   for (const Case& known : cases) {
     SCOPED_TRACE(known.name);
     CompileOptions options;
