@@ -53,6 +53,9 @@ struct Instruction {
   [[nodiscard]] std::string str() const;
 };
 
+/// Removes the first Pauli product from `targets` and returns it, with the `*` between its factors.
+std::span<const Target> take_product(std::span<const Target>& targets);
+
 struct DetectorInfo {
   /// With every earlier SHIFT_COORDS added.
   std::vector<double> coordinates;

@@ -46,6 +46,12 @@ std::uint64_t Instruction::num_groups() const {
   return targets.size() - 2 * std::ranges::count(targets, Target::Kind::Combiner, &Target::kind);
 }
 
+std::span<const Target> take_product(std::span<const Target>& targets) {
+  std::size_t length = 1;
+  while (length < targets.size() && targets[length].kind == Target::Kind::Combiner) length += 2;
+  return std::exchange(targets, targets.subspan(length)).first(length);
+}
+
 Circuit::Totals Circuit::Totals::of(const Instruction& instruction) {
   const Gate& gate = *instruction.gate;
   Totals totals;

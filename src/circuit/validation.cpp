@@ -211,13 +211,11 @@ bool is_hermitian(std::span<const Target> product) {
 void check_products(const Instruction& instruction) {
   std::span<const Target> rest = instruction.targets;
   while (!rest.empty()) {
-    std::size_t length = 1;
-    while (length < rest.size() && rest[length].kind == Kind::Combiner) length += 2;
-    if (length > 1 && !is_hermitian(rest.first(length))) {
-      refuse(instruction, "has the product " + text_of(rest.first(length), "") +
+    const std::span<const Target> product = take_product(rest);
+    if (product.size() > 1 && !is_hermitian(product)) {
+      refuse(instruction, "has the product " + text_of(product, "") +
                               ", which is not Hermitian: its Paulis on one qubit anticommute");
     }
-    rest = rest.subspan(length);
   }
 }
 

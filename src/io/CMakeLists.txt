@@ -1,1 +1,6 @@
-target_sources(magicshot PRIVATE)
+target_sources(magicshot PRIVATE
+  converter.cpp
+  decoder.cpp
+  encoder.cpp
+  packed_rows.cpp
+  sweep_frames.cpp)
