@@ -5,6 +5,10 @@ target_sources(magicshot PRIVATE
   gates.cpp
   parser.cpp
   printer.cpp
+  qasm/definitions.cpp
+  qasm/expression.cpp
+  qasm/reader.cpp
+  qasm/standard_gates.cpp
   scanner.cpp
   tags.cpp
   text.cpp

@@ -4,6 +4,7 @@
 #include <memory>
 #include <system_error>
 
+#include "circuit/qasm/reader.h"
 #include "circuit/text.h"
 #include "magicshot/circuit.h"
 #include "magicshot/errors.h"
@@ -37,7 +38,11 @@ std::string read_file(const std::filesystem::path& path) {
 
 Circuit Circuit::from_file(const std::filesystem::path& path) {
   const std::string bytes = read_file(path);
-  return Circuit(bytes);
+  return upper_case(path.extension().string()) == ".QASM" ? from_qasm(bytes) : Circuit(bytes);
+}
+
+Circuit Circuit::from_qasm(std::string_view text) {
+  return qasm::read(text);
 }
 
 }  // namespace magicshot

@@ -16,13 +16,11 @@ namespace {
 bool has_decimal_comma(std::string_view list, const Instruction& instruction) {
   const GateArguments& rule = instruction.gate->arguments;
   if (rule.kind == ArgumentKind::Coordinates || rule.kind == ArgumentKind::None) return false;
-  const bool too_many = instruction.arguments.size() > rule.most;
-  if (too_many && list.find('.') != std::string_view::npos) return false;
-  for (std::size_t i = 1; i + 2 < list.size(); ++i) {
-    if (list[i] != ',' || !is_digit(list[i - 1]) || !is_digit(list[i + 1])) continue;
-    if (too_many || (list[i + 1] == '0' && is_digit(list[i + 2]))) return true;
+  if (!has_comma_in_number(list)) return false;
+  for (auto at = list.find(",0"); at != std::string_view::npos; at = list.find(",0", at + 1)) {
+    if (is_digit(list[at + 2])) return true;
   }
-  return false;
+  return instruction.arguments.size() > rule.most;
 }
 
 class Parser {
@@ -112,10 +110,7 @@ class Parser {
     } while (in_.take(','));
     if (!in_.take(')')) fail_in_arguments(from, "',' or ')' after an argument");
     const std::string_view list = from.substr(0, from.size() - in_.rest().size());
-    if (has_decimal_comma(list, parsed)) {
-      fail(quote(list) + " seems to have a decimal comma, but commas separate arguments; write " +
-           "a decimal point, as in 0.5");
-    }
+    if (has_decimal_comma(list, parsed)) fail(decimal_comma_cause(list));
   }
 
   [[noreturn]] void fail_in_arguments(std::string_view from, const std::string& expected) const {

@@ -211,6 +211,20 @@ std::string_view nearest_name(std::string_view name, std::span<const std::string
   return nearest;
 }
 
+bool has_comma_in_number(std::string_view list) {
+  if (list.find('.') != std::string_view::npos) return false;
+  for (std::size_t i = 1; i + 1 < list.size(); ++i) {
+    if (list[i] == ',' && is_digit(list[i - 1]) && is_digit(list[i + 1])) return true;
+  }
+  return false;
+}
+
+std::string decimal_comma_cause(std::string_view list) {
+  return quote(list) +
+         " seems to have a decimal comma, but commas separate arguments; write a decimal point, "
+         "as in 0.5";
+}
+
 std::string did_you_mean(std::string_view suggestion) {
   return suggestion.empty() ? "" : "; did you mean " + std::string(suggestion) + "?";
 }

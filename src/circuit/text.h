@@ -38,6 +38,10 @@ std::string line_prefix(std::uint32_t line);
 /// The first of the names that differ least from `name`, in any case; empty when none is near.
 std::string_view nearest_name(std::string_view name, std::span<const std::string_view> names);
 
+/// Whether a list of arguments has no decimal point, and a comma with digits on both sides.
+bool has_comma_in_number(std::string_view list);
+std::string decimal_comma_cause(std::string_view list);
+
 /// "; did you mean X?", or nothing for an empty suggestion.
 std::string did_you_mean(std::string_view suggestion);
 

@@ -1,0 +1,119 @@
+#include "circuit/qasm/expression.h"
+
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "base/overloaded.h"
+#include "magicshot/limits.h"
+
+namespace magicshot::qasm {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, double (*)(double)>, 9> kFunctions = {{
+    {"SIN", [](double x) { return std::sin(x); }},
+    {"COS", [](double x) { return std::cos(x); }},
+    {"TAN", [](double x) { return std::tan(x); }},
+    {"ASIN", [](double x) { return std::asin(x); }},
+    {"ACOS", [](double x) { return std::acos(x); }},
+    {"ATAN", [](double x) { return std::atan(x); }},
+    {"EXP", [](double x) { return std::exp(x); }},
+    {"LN", [](double x) { return std::log(x); }},
+    {"SQRT", [](double x) { return std::sqrt(x); }},
+}};
+
+}  // namespace
+
+void Expression::sum(Source source) {
+  product(source);
+  while (true) {
+    const bool plus = source.in.take("+");
+    if (!plus && !source.in.take("-")) return;
+    product(source);
+    steps_.emplace_back(plus ? +[](double a, double b) { return a + b; }
+                             : +[](double a, double b) { return a - b; });
+  }
+}
+
+void Expression::product(Source source) {
+  power(source);
+  while (true) {
+    const bool times = source.in.take("*");
+    if (!times && !source.in.take("/")) return;
+    power(source);
+    steps_.emplace_back(times ? +[](double a, double b) { return a * b; }
+                              : +[](double a, double b) { return a / b; });
+  }
+}
+
+/// Every recursion passes through here. A sign binds less tightly than a power.
+void Expression::power(Source source) {
+  if (++source.depth > limits::kMaxNesting) {
+    throw LimitError(line_prefix(source.in.next().line()) +
+                     "the nesting of the expression passes the limit of " +
+                     std::to_string(limits::kMaxNesting) + "; write its value");
+  }
+  if (source.in.take("-")) {
+    power(source);
+    steps_.emplace_back(+[](double x) { return -x; });
+  } else if (source.in.take("+")) {
+    power(source);
+  } else {
+    atom(source);
+    if (!source.in.take("^")) return;
+    power(source);
+    steps_.emplace_back(+[](double a, double b) { return std::pow(a, b); });
+  }
+}
+
+void Expression::atom(Source source) {
+  Tokens& in = source.in;
+  if (const std::optional<double> number = in.take_number()) {
+    steps_.emplace_back(*number);
+    return;
+  }
+  if (in.take("(")) {
+    sum(source);
+    in.expect(")");
+    return;
+  }
+  const std::string_view name = in.take("π") ? "pi" : in.expect_name("a number or an expression");
+  if (const auto found = source.parameters.find(name); found != source.parameters.end()) {
+    steps_.emplace_back(Parameter{found->second});
+    return;
+  }
+  const std::string upper = upper_case(name);
+  if (upper == "PI") {
+    steps_.emplace_back(std::numbers::pi);
+    return;
+  }
+  for (const auto& [function_name, function] : kFunctions) {
+    if (upper != function_name) continue;
+    in.expect("(");
+    sum(source);
+    in.expect(")");
+    steps_.emplace_back(function);
+    return;
+  }
+  in.fail("unknown name " + quote(name) +
+          " in an expression; it is not pi, a function or a parameter of this gate");
+}
+
+double Expression::evaluate(std::span<const double> parameters) const {
+  std::vector<double> stack;
+  const Overloaded run{
+      [&](double constant) { stack.push_back(constant); },
+      [&](Parameter parameter) { stack.push_back(parameters[parameter.position]); },
+      [&](Unary function) { stack.back() = function(stack.back()); },
+      [&](Binary function) {
+        const double right = stack.back();
+        stack.pop_back();
+        stack.back() = function(stack.back(), right);
+      },
+  };
+  for (const auto& step : steps_) std::visit(run, step);
+  return stack.back();
+}
+
+}  // namespace magicshot::qasm

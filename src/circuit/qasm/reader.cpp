@@ -1,0 +1,241 @@
+#include "circuit/qasm/reader.h"
+
+#include <array>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "circuit/qasm/definitions.h"
+
+namespace magicshot::qasm {
+namespace {
+
+enum class Storage : std::uint8_t { Quantum, Classical };
+
+struct Register {
+  Storage storage = Storage::Quantum;
+  std::uint64_t size = 0;
+  /// The circuit's qubit for index 0.
+  std::uint64_t first_qubit = 0;
+  /// For each bit that has been written, the number of its latest record.
+  std::map<std::uint64_t, std::uint64_t> records;
+};
+
+/// One element of a register, or all of them in turn.
+struct Operand {
+  Register* of = nullptr;
+  std::optional<std::uint64_t> index;
+
+  [[nodiscard]] std::uint64_t element(std::uint64_t turn) const { return index.value_or(turn); }
+  [[nodiscard]] std::uint32_t qubit(std::uint64_t turn) const {
+    return static_cast<std::uint32_t>(of->first_qubit + element(turn));
+  }
+};
+
+class Reader {
+ public:
+  Reader(std::string_view text, std::uint64_t budget) : in_(text), budget_(budget) {}
+
+  Circuit read() && {
+    if (in_.take_keyword("OPENQASM")) version();
+    while (!in_.next().at_end()) {
+      line_ = in_.next().line();
+      if (!take_definition(in_, scope_)) statement();
+    }
+    // Qubits that nothing touches are still part of the state.
+    if (circuit_.num_qubits() < qubits_) append("I", qubits_ - 1);
+    return std::move(circuit_);
+  }
+
+ private:
+  void version() {
+    const std::optional<double> number = in_.take_number();
+    if (!number) in_.fail_expecting("the version, 2.0");
+    if (*number < 2 || *number >= 3) {
+      in_.fail("this is OpenQASM " + number_text(*number) +
+               ", and only OpenQASM 2 is read; export it with qiskit.qasm2.dumps");
+    }
+    in_.expect(";");
+  }
+
+  void statement() {
+    if (in_.take(";")) return;
+    if (in_.next().peek() == '#') in_.next().fail("a comment starts with '//', not with '#'");
+    if (in_.take_keyword("include")) {
+      include();
+    } else if (in_.take_keyword("qreg")) {
+      declare(Storage::Quantum);
+    } else if (in_.take_keyword("creg")) {
+      declare(Storage::Classical);
+    } else if (in_.take_keyword("measure")) {
+      measure();
+    } else if (in_.take_keyword("reset")) {
+      const Operand qubits = operand(Storage::Quantum);
+      const std::uint64_t turns = spend_on({&qubits, 1}, 2);
+      for (std::uint64_t turn = 0; turn < turns; ++turn) append("R", qubits.qubit(turn));
+    } else if (in_.take_keyword("barrier")) {
+      if (in_.next().peek() != ';') operands();
+      circuit_.append({find_gate("TICK"), {}, {}, {}, {}, 0, line_});
+    } else if (in_.take_keyword("if")) {
+      conditional();
+    } else {
+      apply_gate(circuit_);
+    }
+    in_.expect(";");
+  }
+
+  void include() {
+    if (in_.take("\"qelib1.inc\"") || in_.take("'qelib1.inc'")) return;
+    in_.fail("only \"qelib1.inc\" can be included, but found " + in_.next().found() +
+             "; paste the definitions of any other file into the text");
+  }
+
+  void declare(Storage storage) {
+    const std::string_view name = in_.expect_name("the name of the register");
+    in_.expect("[");
+    const std::uint64_t size = in_.expect_integer("the size of the register");
+    in_.expect("]");
+    const std::uint64_t taken = storage == Storage::Quantum ? qubits_ : 0;
+    if (size > std::uint64_t{limits::kMaxIndex} + 1 - taken) {
+      in_.fail("the register " + quote(name) + " is too large; the limit on an index is " +
+               std::to_string(limits::kMaxIndex));
+    }
+    if (!registers_.emplace(name, Register{storage, size, taken, {}}).second) {
+      in_.fail("the register " + quote(name) + " is declared twice");
+    }
+    if (storage == Storage::Quantum) qubits_ += size;
+  }
+
+  Register& named_register(std::string_view name, Storage storage) {
+    const std::string keyword = storage == Storage::Quantum ? "qreg" : "creg";
+    const auto found = registers_.find(name);
+    if (found == registers_.end()) {
+      in_.fail("unknown register " + quote(name) + "; declare it first, with " + keyword);
+    }
+    if (found->second.storage != storage) in_.fail(quote(name) + " is not a " + keyword);
+    return found->second;
+  }
+
+  Operand operand(Storage storage) {
+    const std::string_view name = in_.expect_name("the name of a register");
+    Operand parsed{&named_register(name, storage), {}};
+    if (!in_.take("[")) return parsed;
+    const std::uint64_t index = in_.expect_integer("an index");
+    if (index >= parsed.of->size) {
+      in_.fail("index " + std::to_string(index) + " is out of range for " + quote(name) +
+               ", whose size is " + std::to_string(parsed.of->size));
+    }
+    in_.expect("]");
+    parsed.index = index;
+    return parsed;
+  }
+
+  std::vector<Operand> operands() {
+    std::vector<Operand> parsed;
+    do {
+      parsed.push_back(operand(Storage::Quantum));
+    } while (in_.take(","));
+    return parsed;
+  }
+
+  /// Pays for a statement, and returns how many times its whole registers make it run.
+  std::uint64_t spend_on(std::span<const Operand> list, double cost) {
+    std::optional<std::uint64_t> size;
+    for (const Operand& each : list) {
+      if (each.index) continue;
+      if (size.value_or(each.of->size) != each.of->size) {
+        in_.fail("the registers of one statement must have the same size");
+      }
+      size = each.of->size;
+    }
+    const std::uint64_t turns = size.value_or(1);
+    if (turns > 0) spent_ += cost * static_cast<double>(turns);
+    if (spent_ > static_cast<double>(budget_)) {
+      throw LimitError(line_prefix(line_) + "the OpenQASM expands past the limit of " +
+                       counted(budget_, "operation") +
+                       "; write the circuit in Stim's language, with REPEAT blocks");
+    }
+    return turns;
+  }
+
+  void append(std::string_view gate, std::uint64_t qubit) {
+    const Target target{Target::Kind::Qubit, false, static_cast<std::uint32_t>(qubit)};
+    circuit_.append({find_gate(gate), {}, {target}, {}, {}, 0, line_});
+  }
+
+  void measure() {
+    const Operand qubits = operand(Storage::Quantum);
+    in_.expect("->");
+    const Operand bits = operand(Storage::Classical);
+    if (qubits.index.has_value() != bits.index.has_value()) {
+      in_.fail("measure takes a qubit and a bit, or two whole registers");
+    }
+    const std::uint64_t turns = spend_on(std::array{qubits, bits}, 2);
+    for (std::uint64_t turn = 0; turn < turns; ++turn) {
+      bits.of->records[bits.element(turn)] = circuit_.num_measurements();
+      append("M", qubits.qubit(turn));
+    }
+  }
+
+  void apply_gate(Circuit& out) {
+    Call call = read_call_head(in_, scope_, {});
+    const std::vector<Operand> list = operands();
+    if (in_.next().peek() != ';') in_.fail_expecting("',' or ';'");
+    call.qubits.resize(list.size());
+    std::iota(call.qubits.begin(), call.qubits.end(), 0);
+    std::vector<std::size_t> qubits(list.size());
+    const std::uint64_t turns = spend_on(list, cost_of(call));
+    for (std::uint64_t turn = 0; turn < turns; ++turn) {
+      for (std::size_t i = 0; i < list.size(); ++i) qubits[i] = list[i].qubit(turn);
+      check_qubits(in_, *call.gate, qubits);
+      expand(call, {}, qubits, line_, out);
+    }
+  }
+
+  /// A bit that has not been written is 0, so a wider register is fine until a second one is.
+  void conditional() {
+    in_.expect("(");
+    const std::string_view name = in_.expect_name("the name of a register");
+    const Register& tested = named_register(name, Storage::Classical);
+    in_.expect("==");
+    const std::uint64_t value = in_.expect_integer("a whole number");
+    if (value == std::numeric_limits<std::uint64_t>::max()) in_.fail("the number is too large");
+    in_.expect(")");
+    if (tested.records.size() > 1) {
+      in_.fail("if can test only one measured bit, but " + quote(name) + " holds " +
+               std::to_string(tested.records.size()) + "; give that bit a creg of its own");
+    }
+    Circuit body;
+    apply_gate(body);
+    if (tested.records.empty()) {
+      if (value == 0) circuit_ += body;
+      return;
+    }
+    const auto [bit, record] = *tested.records.begin();
+    if (value != 0 && (bit >= 64 || value != std::uint64_t{1} << bit)) return;
+    const auto back = static_cast<std::uint32_t>(circuit_.num_measurements() - record);
+    const Target condition{Target::Kind::Record, value == 0, back};
+    auto block = std::make_shared<const Circuit>(std::move(body));
+    circuit_.append({find_gate("IF"), {}, {condition}, {}, std::move(block), 1, line_});
+  }
+
+  Tokens in_;
+  std::uint64_t budget_;
+  double spent_ = 0;
+  /// Where the current statement starts.
+  std::uint32_t line_ = 1;
+  Scope scope_{&standard_gates(), {}};
+  std::map<std::string_view, Register> registers_;
+  std::uint64_t qubits_ = 0;
+  Circuit circuit_;
+};
+
+}  // namespace
+
+Circuit read(std::string_view bytes, std::uint64_t budget) {
+  const std::string text = decode_text(bytes);
+  return Reader(text, budget).read();
+}
+
+}  // namespace magicshot::qasm
