@@ -3,11 +3,12 @@
 // Which kernels run:
 //   draw_short_N    a frame of at most N words, the least such N; at most 32 observables
 //   draw_long       any other frame
-//   a tier's own    a plan with any action after its screen; block_global_decide with that tier
+//   a tier's own    a plan with any action after its screen; decide_fp64 or _fp32 with BlockGlobal
 //   settle          whenever one of the two above has run
 //   count_kept, rank_kept   rows of a plan with a Check
 //   write_bits      rows that are unpacked, or of a plan with a Check, or after draw_long
 //   write_values    exp_vals or shot indices
+// BlockGlobal spreads a shot over several blocks from width 11 on, with a block size of 64.
 // KernelChoice::Generated replaces draw_short_N, and the kernel of the first two tiers.
 #pragma once
 
@@ -43,9 +44,6 @@ struct Controls {
   std::optional<u64> table_trial_shots;
   /// Uses draw_long however short the frame is.
   bool long_frames = false;
-  /// BlockGlobal spreads a shot over several blocks even when there are shots enough to fill the
-  /// device. That takes a width of at least 11 with a block size of 64.
-  bool whole_grid = false;
   /// Called with the name of each kernel that is launched.
   std::function<void(const std::string& kernel)> on_launch;
 };

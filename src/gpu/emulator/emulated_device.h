@@ -13,7 +13,7 @@ namespace magicshot::gpu {
 /// The order in which the waves of a block, and the lanes of a wave, take their turns. Each runs as
 /// far ahead as the barriers let it, so a missing barrier shows in at least one order.
 enum class LaneOrder : std::uint8_t {
-  Cycling,  ///< each block takes the next of the three below
+  Cycling,  ///< each block takes one of the three below
   Rising,
   Falling,
   Shuffled,

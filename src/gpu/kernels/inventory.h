@@ -16,7 +16,8 @@
   X(block_shared_fp32, ActionArguments, kMaxTeamBlockSize, "State", interpret_in_teams<float>)     \
   X(block_global_fp64, GridArguments, kHelperBlockSize, "State", sweep_with_grid<double>)          \
   X(block_global_fp32, GridArguments, kHelperBlockSize, "State", sweep_with_grid<float>)           \
-  X(block_global_decide, GridArguments, kHelperBlockSize, "draw_outcome", decide_after_grid)       \
+  X(decide_fp64, GridArguments, kHelperBlockSize, "draw_outcome", decide_after_grid<double>)       \
+  X(decide_fp32, GridArguments, kHelperBlockSize, "draw_outcome", decide_after_grid<float>)        \
   X(settle, SettleArguments, kHelperBlockSize, "Totals", settle_pending_shots)                     \
   X(count_kept, RankArguments, kHelperBlockSize, "the order of kept rows", count_kept_shots)       \
   X(rank_kept, RankArguments, kHelperBlockSize, "the order of kept rows", rank_kept_shots)         \

@@ -56,7 +56,6 @@ std::string Subject::name() const {
                      (options.kernels == KernelChoice::Generated ? ", generated" : ", general");
   if (block_size != 0) text += ", blocks of " + std::to_string(block_size);
   if (controls.table_trial_shots != 0) text += ", decision table";
-  if (controls.whole_grid) text += ", whole grid";
   return text;
 }
 
@@ -89,7 +88,6 @@ std::vector<Subject> list_subjects(const DeviceProperties& device, KernelChoice 
       if (tier != BlockGlobal) add(narrow, kGenerated, tier, precision);
     }
     Subject& spread = add(wide, kGeneral, BlockGlobal, precision);
-    spread.controls.whole_grid = true;
     spread.block_size = 64;
   }
   add(wide, kGenerated, BlockShared);

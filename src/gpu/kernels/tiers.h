@@ -1,0 +1,124 @@
+// Who takes which pending shot, and where its amplitudes live. `run(shot)` runs all its steps.
+#pragma once
+
+#include "gpu/kernels/interpreter.h"
+
+namespace magicshot::gpu {
+
+/// In the place of a width: the amplitudes are in device memory rather than in registers.
+inline constexpr u32 kInDeviceMemory = ~0U;
+
+/// ExecutionTier::ThreadPerShot. Its blocks have any size, so its threads never meet.
+template <typename Real, typename Frame, u32 RegisterWidth, typename Run>
+MS_DEVICE void run_alone(const ActionArguments& arguments, Run run) {
+  constexpr bool kInRegisters = RegisterWidth != kInDeviceMemory;
+  const u32 threads = kInRegisters ? grid_size() : least(grid_size(), arguments.states);
+  if (grid_index() >= threads) return;
+  const u32 pending = *arguments.batch.num_pending;
+  MS_KEEP_LOOP
+  for (u32 i = grid_index(); i < pending; i += threads) {
+    Complex<Real> registers[1U << (kInRegisters ? RegisterWidth : 0)];
+    Amplitudes<Real> amplitudes{registers, 1};
+    if constexpr (!kInRegisters) {
+      amplitudes = {static_cast<Complex<Real>*>(arguments.amplitudes) + grid_index(), threads};
+    }
+    Shot<Real, Alone, Frame> shot(arguments, Alone{}, amplitudes, arguments.batch.pending[i], true);
+    run(shot);
+    shot.finish();
+  }
+}
+
+/// ExecutionTier::BlockShared. Shared memory has the team's scratch and then a state for each team.
+template <typename Real, typename Frame, typename Run>
+MS_DEVICE void run_in_teams(const ActionArguments& arguments, u32 width, u32 team_bits, Run run) {
+  const Team team(team_bits);
+  auto* states = reinterpret_cast<Complex<Real>*>(shared_memory() + kTeamScratchBytes);
+  const Amplitudes<Real> amplitudes{states + (team.index_in_block() << width), 1};
+  const u32 pending = *arguments.batch.num_pending;
+  MS_KEEP_LOOP
+  for (u32 first = block_index() * team.teams_in_block(); first < pending;
+       first += block_count() * team.teams_in_block()) {
+    const u32 i = first + team.index_in_block();
+    const u32 row = arguments.batch.pending[least(i, pending - 1)];
+    Shot<Real, Team, Frame> shot(arguments, team, amplitudes, row, i < pending);
+    run(shot);
+    if (i < pending) shot.finish();
+  }
+}
+
+template <typename Real>
+MS_DEVICE void interpret_alone(const ActionArguments& arguments) {
+  run_alone<Real, MemoryFrame, kInDeviceMemory>(
+      arguments,
+      [](Shot<Real, Alone, MemoryFrame>& shot) MS_INLINED { interpret<kThreadTileBits>(shot); });
+}
+
+template <typename Real>
+MS_DEVICE void interpret_in_teams(const ActionArguments& arguments) {
+  run_in_teams<Real, MemoryFrame>(arguments, arguments.width, arguments.team_bits,
+                                  [](Shot<Real, Team, MemoryFrame>& shot)
+                                      MS_INLINED { interpret<kTeamTileBits>(shot); });
+}
+
+/// ExecutionTier::BlockGlobal: one sweep of some shots, each in as many parts as fill the device.
+/// Blocks cannot wait for each other, so the end of the kernel is their barrier.
+template <typename Real>
+MS_DEVICE void sweep_with_grid(const GridArguments& arguments) {
+  const ActionArguments& actions = arguments.actions;
+  const Sweep& sweep = actions.sweeps[actions.steps[arguments.steps.begin].index];
+  const Team team(actions.team_bits);
+  const u32 parts = arguments.shots << arguments.part_bits;
+  MS_KEEP_LOOP
+  for (u32 first = block_index() * team.teams_in_block(); first < parts;
+       first += block_count() * team.teams_in_block()) {
+    const u32 part = first + team.index_in_block();
+    const u32 state = least(part, parts - 1) >> arguments.part_bits;
+    const u32 row = actions.batch.pending[arguments.first_pending + state];
+    BranchWeights weights{0, 0};
+    if (part < parts && actions.batch.kept[row] != 0) {
+      const Amplitudes<Real> amplitudes{
+          static_cast<Complex<Real>*>(actions.amplitudes) + (u64{state} << actions.width), 1};
+      const MemoryFrame frame(actions.batch.frame(row), actions.batch.words);
+      const u32 part_in_shot = part - (state << arguments.part_bits);
+      weights = sweep_tiles<kTeamTileBits>(
+          sweep, list_of(actions.tile_addresses, sweep.tile_addresses), amplitudes,
+          arguments.branches[state], part_in_shot * team.size() + team.lane(),
+          team.size() << arguments.part_bits, [&](Tile<Real, kTeamTileBits>& tile) MS_INLINED {
+            return turn_and_weigh(tile, sweep, actions.turns, frame);
+          });
+    }
+    if (!sweep.weighs) continue;
+    weights = team.sum(weights);
+    if (part < parts && team.lane() == 0) arguments.weights[part] = weights;
+    team.sync();
+  }
+}
+
+/// The steps between two such sweeps. A team adds up a shot's weights, and its first lane goes on.
+template <typename Real>
+MS_DEVICE void decide_after_grid(const GridArguments& arguments) {
+  const ActionArguments& actions = arguments.actions;
+  const Team team(actions.team_bits);
+  const u32 state = block_index() * team.teams_in_block() + team.index_in_block();
+  const bool present = state < arguments.shots;
+  const StepKind first_step = actions.steps[arguments.steps.begin].kind;
+  const bool weighed = first_step == StepKind::Measure || first_step == StepKind::Probe;
+  BranchWeights weights{0, 0};
+  for (u32 i = team.lane(); present && weighed && i < 1U << arguments.part_bits; i += team.size()) {
+    const BranchWeights part = arguments.weights[(state << arguments.part_bits) + i];
+    weights = {weights.zero + part.zero, weights.one + part.one};
+  }
+  weights = team.sum(weights);
+  if (!present || team.lane() != 0) return;
+  const u32 row = actions.batch.pending[arguments.first_pending + state];
+  if (actions.batch.kept[row] == 0) return;
+
+  Shot<Real, Alone, MemoryFrame> shot(actions, Alone{}, {nullptr, 1}, row, true);
+  shot.set_weights(weights);
+  u32 step = arguments.steps.begin;
+  while (step < arguments.steps.end && run_classical_step(shot, actions.steps[step])) ++step;
+  if (first_step == StepKind::Measure) arguments.branches[state] = shot.branch();
+  shot.finish();
+}
+
+}  // namespace magicshot::gpu

@@ -1,0 +1,25 @@
+// Runs a plan exactly as plan.h describes it, one action at a time, to hold the kernels against.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <memory>
+
+#include "gpu/controls.h"
+#include "gpu/parity/probe_plans.h"
+#include "gpu/parity/samples.h"
+
+namespace magicshot::gpu {
+
+using parity::Request;
+
+std::shared_ptr<const Plan> random_plan(const parity::ProbeShape& shape);
+
+std::unique_ptr<Executor> emulate(std::shared_ptr<const Plan> plan, SamplingOptions options = {},
+                                  const Controls& controls = {});
+
+/// Whether the executor gives the rows and totals that the plan defines.
+::testing::AssertionResult runs_as_defined(Executor& executor, const Plan& plan,
+                                           const Request& request);
+
+}  // namespace magicshot::gpu
