@@ -17,10 +17,14 @@ inline constexpr std::uint64_t kMaxOperations = 100'000'000;
 inline constexpr std::uint32_t kMaxNesting = 100;
 /// Bytes in one line of circuit text.
 inline constexpr std::uint64_t kMaxLineBytes = 1U << 26;
+/// Bits that all of a circuit's distinct faults and outcomes flip, added up.
+inline constexpr std::uint64_t kMaxEffectBits = 1U << 29;
 /// Index bits of the amplitudes that a shot may hold at once.
 inline constexpr std::uint32_t kMaxActiveWidth = 30;
 /// Qubits of a state vector returned whole.
 inline constexpr std::uint32_t kMaxStatevectorQubits = 26;
+/// Threads of one call.
+inline constexpr std::uint32_t kMaxThreads = 4096;
 /// Shots in one call, and the largest shot index plus one.
 inline constexpr std::uint64_t kMaxShots = 1ULL << 63;
 

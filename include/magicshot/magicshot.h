@@ -2,7 +2,11 @@
 #pragma once
 
 #include "magicshot/circuit.h"
+#include "magicshot/count.h"
+#include "magicshot/devices.h"
 #include "magicshot/errors.h"
+#include "magicshot/formats.h"
 #include "magicshot/limits.h"
+#include "magicshot/parity.h"
 #include "magicshot/program.h"
 #include "magicshot/sampler.h"

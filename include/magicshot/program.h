@@ -32,6 +32,7 @@ struct PlanSummary {
   std::uint32_t peak_active_width = 0;
   /// The first line at which that width is reached; 0 at width 0.
   std::uint32_t peak_line = 0;
+  std::uint64_t actions = 0;
   std::uint64_t rotations = 0;
   std::uint64_t born_measurements = 0;
   std::uint64_t coins = 0;
@@ -44,6 +45,8 @@ struct PlanSummary {
   /// Classical bits of one shot, and FP64 amplitudes of one shot at the peak.
   std::uint64_t frame_bytes = 0;
   std::uint64_t state_bytes = 0;
+  /// The plan's own tables.
+  std::uint64_t plan_bytes = 0;
 };
 
 /// A compiled circuit, for every device. Immutable, cheap to copy and safe to share among threads.
@@ -66,6 +69,9 @@ class Program {
   [[nodiscard]] std::uint32_t peak_active_width() const;
 
   [[nodiscard]] PlanSummary summary() const;
+  /// A guess from the plan alone at one core's time for a shot, good to a factor of ten or so.
+  /// Shots that share amplitude work can be far faster.
+  [[nodiscard]] double estimated_seconds_per_shot() const;
   /// The plan as text, one action a line.
   [[nodiscard]] std::string inspect() const;
 
@@ -84,8 +90,20 @@ struct ReferenceSample {
   std::vector<std::uint8_t> measurements;
   std::vector<std::uint8_t> detectors;
   std::vector<std::uint8_t> observables;
+  /// For each sweep bit, the parities that its Paulis flip: detector d as d, and observable o as
+  /// the number of detectors plus o.
+  std::vector<std::vector<std::uint32_t>> sweep_flips;
 };
 
 ReferenceSample reference_sample(const Circuit& circuit, const Progress& progress = {});
+
+/// The parities that take both values in the circuit without its noise. They are found from 256
+/// seeded runs in which every measurement outcome with a probability over 1e-12 is equally likely.
+struct UncertainParities {
+  std::vector<std::uint64_t> detectors;
+  std::vector<std::uint64_t> observables;
+};
+
+UncertainParities uncertain_parities(const Circuit& circuit, const Progress& progress = {});
 
 }  // namespace magicshot

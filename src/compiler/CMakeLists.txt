@@ -1,1 +1,20 @@
-target_sources(magicshot PRIVATE)
+target_sources(magicshot PRIVATE
+  assemble.cpp
+  clifford_table.cpp
+  compiler.cpp
+  coordinates.cpp
+  deferred.cpp
+  distribution.cpp
+  draft.cpp
+  effects.cpp
+  narrow.cpp
+  noise_collector.cpp
+  noise_sweep.cpp
+  order_search.cpp
+  sensitivity.cpp
+  sinks.cpp
+  tidy.cpp
+  trace.cpp
+  unroll.cpp
+  width_model.cpp
+)

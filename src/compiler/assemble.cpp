@@ -1,0 +1,162 @@
+#include "compiler/assemble.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace magicshot::compiler {
+namespace {
+
+FrameLayout lay_out(const SinkCounts& sinks) {
+  FrameLayout layout;
+  u32 bytes = 0;
+  for (const auto& [section, bits] :
+       {std::pair(&layout.signs, sinks.signs), std::pair(&layout.detectors, sinks.detectors),
+        std::pair(&layout.observables, sinks.observables),
+        std::pair(&layout.measurements, sinks.measurements)}) {
+    *section = {8 * bytes, bits};
+    bytes += section->bytes();
+  }
+  layout.words = std::max(1U, (bytes + 7) / 8);
+  return layout;
+}
+
+const Effect* effect_of(const Action& action) {
+  if (const auto* measure = std::get_if<Measure>(&action)) return &measure->effect;
+  if (const auto* readout = std::get_if<Readout>(&action)) return &readout->effect;
+  return nullptr;
+}
+
+class Assembler {
+ public:
+  Assembler(Draft& draft, const Request& request, Compiled& compiled)
+      : draft_(draft), request_(request), compiled_(compiled), plan_(compiled.plan) {}
+
+  void run(Pulse& pulse) {
+    plan_.layout = lay_out(draft_.sinks);
+    plan_.peak_width = peak_width(draft_.actions);
+    const std::vector<Sinks> checks = schedule_checks();
+    set_initial_frame();
+    for_each_effect(draft_, pulse, [&](Effect& effect) { effect = pack(draft_.pool[effect]); });
+    write_actions(checks);
+    plan_.fault_classes = std::move(draft_.fault_classes);
+    plan_.channels = std::move(draft_.channels);
+    plan_.channel_outcomes = std::move(draft_.channel_outcomes);
+    plan_.coins = std::move(draft_.coins);
+    compiled_.sources = std::move(draft_.sources);
+  }
+
+ private:
+  [[nodiscard]] u32 bit_of(u32 sink) const {
+    const SinkCounts& sinks = draft_.sinks;
+    const FrameLayout& layout = plan_.layout;
+    if (sink < sinks.detectors) return layout.detectors.first_bit + sink;
+    if (sink < sinks.first_measurement()) return layout.observables.first_bit + sink - sinks.detectors;
+    if (sink < sinks.first_sign()) return layout.measurements.first_bit + sink - sinks.first_measurement();
+    return layout.signs.first_bit + sink - sinks.first_sign();
+  }
+
+  Effect pack(SinksView sinks) {
+    std::vector<Term>& terms = plan_.terms;
+    const auto begin = static_cast<u32>(terms.size());
+    const auto add = [&](u32 sink) {
+      const u32 bit = bit_of(sink);
+      if (terms.size() == begin || terms.back().word != bit / 64) terms.push_back({bit / 64, 0});
+      terms.back().bits |= u64{1} << bit % 64;
+    };
+    const auto signs = std::lower_bound(sinks.begin(), sinks.end(), draft_.sinks.first_sign());
+    std::for_each(signs, sinks.end(), add);
+    std::for_each(sinks.begin(), signs, add);
+    return {begin, static_cast<u32>(terms.size())};
+  }
+
+  /// Calls visit(detector, sink) for each postselected detector, or for each one in the frame.
+  template <typename Visit>
+  void for_each_detector(bool postselected_only, Visit visit) const {
+    const std::span<const u8> mask = request_.postselection_mask;
+    for (u32 detector = 0, sink = 0; sink < draft_.sinks.detectors; ++detector) {
+      const bool postselected = !mask.empty() && mask[detector] != 0;
+      if (!postselected && !request_.outputs.detectors) continue;
+      if (postselected || !postselected_only) visit(detector, sink);
+      ++sink;
+    }
+  }
+
+  void set_initial_frame() {
+    plan_.initial_frame.resize(plan_.layout.words);
+    u64* const frame = plan_.initial_frame.data();
+    for (const u32 sink : draft_.constant) flip_bit(frame, bit_of(sink));
+    if (!request_.expected_detectors.empty()) {
+      for_each_detector(false, [&](u32 detector, u32 sink) {
+        flip_bit(frame, bit_of(sink), request_.expected_detectors[detector] != 0);
+      });
+    }
+    for (u32 i = 0; i < request_.expected_observables.size(); ++i) {
+      flip_bit(frame, plan_.layout.observables.first_bit + i, request_.expected_observables[i] != 0);
+    }
+  }
+
+  /// For each number of actions, the postselected detectors that are first final after them.
+  [[nodiscard]] std::vector<Sinks> schedule_checks() const {
+    std::vector<u32> final_after(draft_.sinks.detectors);
+    for (u32 i = 0; i < draft_.actions.size(); ++i) {
+      const Effect* effect = effect_of(draft_.actions[i]);
+      for (const u32 sink : effect != nullptr ? draft_.pool[*effect] : SinksView{}) {
+        if (sink < final_after.size()) final_after[sink] = i + 1;
+      }
+    }
+    std::vector<Sinks> checks(draft_.actions.size() + 1);
+    for_each_detector(true, [&](u32, u32 sink) { checks[final_after[sink]].push_back(sink); });
+    return checks;
+  }
+
+  /// Adds an Unfold for the links whose targets are sinks from `begin` up to `end`.
+  std::vector<BitLink> unfold(u32 begin, u32 end) {
+    std::vector<BitLink> links(std::ranges::lower_bound(draft_.links, begin, {}, &BitLink::target),
+                               std::ranges::lower_bound(draft_.links, end, {}, &BitLink::target));
+    if (links.empty()) return links;
+    for (BitLink& link : links) link = {bit_of(link.source), bit_of(link.target)};
+    const auto first = static_cast<u32>(plan_.folds.size());
+    for (const Fold& fold : pack_chained_links(links)) plan_.folds.push_back(fold);
+    plan_.actions.emplace_back(Unfold{{first, static_cast<u32>(plan_.folds.size())}});
+    return links;
+  }
+
+  // A *stage* ends with a draw. The signs that it is the first to read are final when it starts.
+  void write_actions(const std::vector<Sinks>& checks) {
+    std::vector<Action>& actions = draft_.actions;
+    u32 unfolded = draft_.sinks.first_sign();
+    for (std::size_t next = 0;;) {
+      if (!checks[next].empty()) plan_.actions.emplace_back(Check{pack(checks[next])});
+      if (next == actions.size()) break;
+
+      std::size_t end = next;
+      u32 read = unfolded;
+      do {
+        const u32* input = input_of(actions[end]);
+        if (input != nullptr && *input != kNoBit) read = std::max(read, *input + 1);
+      } while (effect_of(actions[end++]) == nullptr && end < actions.size());
+      unfold(std::exchange(unfolded, read), read);
+
+      for (; next < end; ++next) {
+        Action& action = plan_.actions.emplace_back(actions[next]);
+        if (u32* input = input_of(action); input != nullptr && *input != kNoBit) *input = bit_of(*input);
+        if (auto* measure = std::get_if<Measure>(&action)) measure->draw = plan_.num_draws++;
+        if (auto* readout = std::get_if<Readout>(&action)) readout->draw = plan_.num_draws++;
+      }
+    }
+    compiled_.measurement_links = unfold(draft_.sinks.first_measurement(), draft_.sinks.first_sign());
+  }
+
+  Draft& draft_;
+  const Request& request_;
+  Compiled& compiled_;
+  Plan& plan_;
+};
+
+}  // namespace
+
+void assemble(Draft draft, const Request& request, Compiled& compiled, Pulse& pulse) {
+  Assembler(draft, request, compiled).run(pulse);
+}
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,43 @@
+#include "compiler/compiler.h"
+
+#include "compiler/assemble.h"
+#include "compiler/effects.h"
+#include "compiler/narrow.h"
+#include "compiler/tidy.h"
+#include "magicshot/limits.h"
+
+namespace magicshot::compiler {
+
+Compiled compile_plan(const Circuit& circuit, const Request& request, const Progress& progress) {
+  Pulse pulse(progress);
+  Compiled compiled;
+  Draft draft = [&] {
+    const Operations operations = unroll(circuit, request.noise != NoiseMode::Off, pulse);
+    compiled.num_records = operations.num_records;
+    return find_effects(operations, trace(operations, request.outputs.exp_vals, pulse), request,
+                        pulse);
+  }();
+
+  const bool injected = request.noise == NoiseMode::Injected;
+  if (draft.sinks.signs > 0) share_signs(draft, injected, pulse);
+  if (request.effort != Effort::None && !draft.actions.empty()) {
+    compiled.narrow = request.effort != Effort::Tidy && make_narrow(draft, pulse);
+    if (compiled.narrow) share_signs(draft, injected, pulse);
+    if (request.effort != Effort::Reorder && extract_lone_qubits(draft)) {
+      share_signs(draft, injected, pulse);
+    }
+    trim_unseen_tail(draft);
+  }
+
+  const u32 width = peak_width(draft.actions);
+  if (width > limits::kMaxActiveWidth) {
+    refuse_width(line_reaching(draft, limits::kMaxActiveWidth + 1), std::to_string(width));
+  }
+  compiled.peak_line = line_reaching(draft, width);
+  assemble(std::move(draft), request, compiled, pulse);
+  compiled.plan.num_exp_vals =
+      request.outputs.exp_vals ? static_cast<u32>(circuit.num_exp_vals()) : 0;
+  return compiled;
+}
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,30 @@
+// From a circuit to a plan. docs/how-it-works.md follows the passes in order.
+#pragma once
+
+#include "compiler/request.h"
+#include "compiler/sources.h"
+#include "magicshot/circuit.h"
+#include "magicshot/progress.h"
+#include "plan/folds.h"
+#include "plan/plan.h"
+
+namespace magicshot::compiler {
+
+struct Compiled {
+  Plan plan;
+  /// Its effects are Ranges of the plan's terms.
+  Sources sources;
+  bool narrow = false;
+  /// The line that first reaches the peak width.
+  u32 peak_line = 0;
+  /// The measurements and the hidden outcomes of resets.
+  u32 num_records = 0;
+  /// Each measurement that is held as a difference, with what it is a difference from, as frame
+  /// bits. In rising order of target.
+  std::vector<BitLink> measurement_links;
+};
+
+/// The same circuit and request always give the same plan.
+Compiled compile_plan(const Circuit& circuit, const Request& request, const Progress& progress);
+
+}  // namespace magicshot::compiler

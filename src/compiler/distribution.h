@@ -1,0 +1,26 @@
+// The law of one noise site, and its Poisson form when it has one.
+#pragma once
+
+#include <vector>
+
+#include "portable/prelude.h"
+
+namespace magicshot::compiler {
+
+/// A distribution over 2^m elements that combine by XOR: Paulis, flips and heralds all do.
+struct Distribution {
+  explicit Distribution(std::vector<double> probabilities_of_faults);
+
+  /// By element. Element 0, no fault, has what the others leave.
+  std::vector<double> probabilities;
+  /// The likeliest element.
+  u32 centre = 0;
+  /// If not empty, the law is exactly this: start from the centre, and apply each element a Poisson
+  /// number of times, at its rate here.
+  std::vector<double> rates;
+};
+
+/// The Poisson rate whose count is odd with this probability, which is below one half.
+double rate_of_flip(double probability);
+
+}  // namespace magicshot::compiler

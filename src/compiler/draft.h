@@ -1,0 +1,62 @@
+// A plan before its frame is laid out: the form that the passes work on.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "base/pulse.h"
+#include "compiler/sinks.h"
+#include "compiler/sources.h"
+#include "plan/folds.h"
+#include "plan/plan.h"
+
+namespace magicshot::compiler {
+
+/// Sinks are numbered with the detectors first, then observables, measurements and signs.
+struct SinkCounts {
+  u32 detectors = 0;
+  u32 observables = 0;
+  u32 measurements = 0;
+  u32 signs = 0;
+
+  [[nodiscard]] u32 first_measurement() const { return detectors + observables; }
+  [[nodiscard]] u32 first_sign() const { return first_measurement() + measurements; }
+  [[nodiscard]] u32 total() const { return first_sign() + signs; }
+};
+
+/// Every Effect here is a Range of `pool`, and every frame bit of an action is a sink.
+struct Draft {
+  SinkCounts sinks;
+  SinkPool pool;
+  /// The sinks that are 1 before any fault, coin or outcome.
+  Sinks constant;
+  /// Each target sink is held as its XOR with the source sinks linked to it. In rising order of
+  /// target; a source is below its target, and both are signs or both are measurements.
+  std::vector<BitLink> links;
+
+  std::vector<FaultClass> fault_classes;
+  std::vector<Channel> channels;
+  std::vector<ChannelOutcome> channel_outcomes;
+  std::vector<Effect> coins;
+  /// No Check and no Unfold.
+  std::vector<Action> actions;
+  /// The line of each Promote.
+  std::vector<u32> promotion_lines;
+  Sources sources;
+};
+
+/// Calls `visit` for every effect but the constant.
+void for_each_effect(Draft& draft, Pulse& pulse, const std::function<void(Effect&)>& visit);
+
+/// The sink that an action reads, or null.
+u32* input_of(Action& action);
+
+/// Rewrites every effect, and the constant, under the linear map that takes sign s to images[s]
+/// and keeps the outputs. Then merges the classes that have become equal.
+void substitute_signs(Draft& draft, const std::vector<Sinks>& images, Pulse& pulse);
+
+/// The greatest width, and the line of the promotion that first reaches `width`.
+u32 peak_width(std::span<const Action> actions);
+u32 line_reaching(const Draft& draft, u32 width);
+
+}  // namespace magicshot::compiler

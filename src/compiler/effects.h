@@ -1,0 +1,17 @@
+// The backward pass: walks the circuit from its end, keeping what a Pauli on each qubit would flip,
+// and so finds the effect of every fault, coin and outcome. Its result is the plain plan.
+#pragma once
+
+#include "compiler/draft.h"
+#include "compiler/request.h"
+#include "compiler/trace.h"
+
+namespace magicshot::compiler {
+
+/// Plans with more signs than this hold them as differences, and are not searched for a better order.
+inline constexpr u32 kMostUnlinkedSigns = 2048;
+
+Draft find_effects(const Operations& operations, const Trace& trace, const Request& request,
+                   Pulse& pulse);
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,13 @@
+// The narrow plan: the same distribution of outputs from a reordered circuit, in which a qubit is
+// measured as soon as nothing that remains can tell.
+#pragma once
+
+#include "base/pulse.h"
+#include "compiler/draft.h"
+
+namespace magicshot::compiler {
+
+/// Replaces the draft's actions if that costs less amplitude work, and says whether it did.
+bool make_narrow(Draft& draft, Pulse& pulse);
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,16 @@
+// Looks for the order of promotions that costs the least amplitude work. The search is bounded by a
+// count of its own steps, so its result depends on neither the machine nor the clock.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/pulse.h"
+#include "compiler/width_model.h"
+
+namespace magicshot::compiler {
+
+/// Nothing if every order that was tried is too wide.
+std::optional<std::vector<Move>> search_order(const Deferred& deferred, Pulse& pulse);
+
+}  // namespace magicshot::compiler

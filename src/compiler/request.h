@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+
+#include "magicshot/outputs.h"
+#include "portable/prelude.h"
+
+namespace magicshot::compiler {
+
+enum class NoiseMode : u8 {
+  /// The plan draws the circuit's noise.
+  Drawn,
+  /// The caller chooses faults among Sources::sites and injects their effects. Asymmetric readout
+  /// noise has no site, and stays an action.
+  Injected,
+  Off,
+};
+
+enum class Effort : u8 {
+  /// The plain plan, as the forward pass leaves it.
+  None,
+  /// The plain plan, less what no output sees and what needs no amplitudes.
+  Tidy,
+  /// The cheaper of the plain and the narrow plan, with every outcome still a measurement.
+  Reorder,
+  /// Both of those.
+  Search,
+};
+
+/// What to compile a circuit for. Observables are always in the frame.
+struct Request {
+  Outputs outputs;
+  /// Each is empty, or has one entry for each detector or observable.
+  std::span<const u8> postselection_mask{};
+  std::span<const u8> expected_detectors{};
+  std::span<const u8> expected_observables{};
+  Effort effort = Effort::Search;
+  NoiseMode noise = NoiseMode::Drawn;
+  /// Fill Sources::sites. It does not change the plan.
+  bool describe_sites = false;
+  /// Make the hidden outcomes of resets further measurements, and fill Sources::records. It needs
+  /// Effort::None and NoiseMode::Off.
+  bool every_record = false;
+
+  static Request for_records() {
+    return {.outputs = {true, true, true, false},
+            .effort = Effort::None,
+            .noise = NoiseMode::Off,
+            .every_record = true};
+  }
+};
+
+}  // namespace magicshot::compiler

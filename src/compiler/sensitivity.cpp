@@ -1,0 +1,97 @@
+#include "compiler/sensitivity.h"
+
+#include <array>
+#include <utility>
+
+namespace magicshot::compiler {
+namespace {
+
+/// For each sink, the numbers of the lists that hold it.
+using Columns = std::map<u32, Sinks>;
+
+/// Links each sink to the nearest lower one with the same column. Repeated rounds need no more.
+void link_equal_columns(Columns& columns, std::vector<BitLink>& links) {
+  SinkPool pool;
+  SinkIndex distinct;
+  std::vector<u32> latest;
+  for (auto column = columns.begin(); column != columns.end();) {
+    const u32 number = distinct.number_of(column->second, pool);
+    if (number == latest.size()) {
+      latest.push_back(column++->first);
+    } else {
+      links.push_back({std::exchange(latest[number], column->first), column->first});
+      column = columns.erase(column);
+    }
+  }
+}
+
+/// Gaussian elimination, which links each column that is a sum of lower ones to them all.
+void link_dependent_columns(Columns& columns, std::vector<BitLink>& links) {
+  struct Reduced {
+    Sinks column;
+    Sinks made_of;
+  };
+  std::map<u32, Reduced> by_leading_entry;
+  for (auto column = columns.begin(); column != columns.end();) {
+    Reduced reduced{column->second, {}};
+    while (!reduced.column.empty() && by_leading_entry.contains(reduced.column.back())) {
+      const Reduced& pivot = by_leading_entry[reduced.column.back()];
+      toggle(reduced.made_of, pivot.made_of);
+      toggle(reduced.column, pivot.column);
+    }
+    if (reduced.column.empty()) {
+      for (const u32 source : reduced.made_of) links.push_back({source, column->first});
+      column = columns.erase(column);
+    } else {
+      reduced.made_of.push_back(column++->first);
+      const u32 leading = reduced.column.back();
+      by_leading_entry[leading] = std::move(reduced);
+    }
+  }
+}
+
+}  // namespace
+
+void Sensitivity::pass(const op::Clifford& gate) {
+  thread_local std::array<Sinks, 4> before;
+  const auto list = [&](u32 g) -> Sinks& { return generators[2 * gate.qubits[g / 2] + g % 2]; };
+  u32 changed = 0;
+  for (u32 g = 0; g < gate.table->generators; ++g) {
+    const u64 factors = generators_in(gate.table->pushed_forward[g]);
+    if (factors == 1U << g) continue;
+    changed |= 1U << g;
+    before[g] = list(std::countr_zero(factors));
+    for_each_bit(factors & (factors - 1), [&](unsigned other) { toggle(before[g], list(other)); });
+  }
+  for_each_bit(changed, [&](unsigned g) { std::swap(list(g), before[g]); });
+}
+
+void Sensitivity::link_dependent_sinks(Range range, std::vector<BitLink>& links) {
+  std::vector<Sinks*> lists;
+  for (Sinks& list : generators) lists.push_back(&list);
+  for (auto& [record, list] : records) lists.push_back(&list);
+  for (auto& [rotation, list] : rotations) lists.push_back(&list);
+  const auto in_range = [&](u32 sink) { return sink - range.begin < range.size(); };
+
+  Columns columns;
+  for (u32 number = 0; number < lists.size(); ++number) {
+    for (const u32 sink : *lists[number]) {
+      if (in_range(sink)) columns[sink].push_back(number);
+    }
+  }
+  link_equal_columns(columns, links);
+  if (columns.size() > 2 * lists.size() + 64) link_dependent_columns(columns, links);
+  for (Sinks* list : lists) {
+    std::erase_if(*list, [&](u32 sink) { return in_range(sink) && !columns.contains(sink); });
+  }
+}
+
+std::size_t Sensitivity::size() const {
+  std::size_t size = 0;
+  for (const Sinks& list : generators) size += 1 + list.size();
+  for (const auto& [record, list] : records) size += 1 + list.size();
+  for (const auto& [rotation, list] : rotations) size += 1 + list.size();
+  return size;
+}
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,62 @@
+// What the compiler knows about a plan that executors do not need: where its randomness comes from.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+
+namespace magicshot::compiler {
+
+/// One thing that a noise site can do.
+struct SiteFault {
+  /// Such as "X3*Z7", "flip of measurement 12" or "herald 4 with Y2"; empty for no fault.
+  std::string name;
+  double probability = 0;
+  /// For a site in Poisson form, the rate at which this fault multiplies the site's likeliest.
+  double rate = 0;
+  /// What the fault flips. A plan that draws the noise itself has the site's likeliest fault in its
+  /// initial frame, so the outcomes of its channels are differences from that one's effect.
+  Effect effect;
+};
+
+/// One application of a noise channel to one group of targets, or one chain of correlated errors.
+struct NoiseSite {
+  /// Of each fault; they differ only in a chain.
+  struct Place {
+    u32 line = 0;
+    /// The turn of each loop around it, outermost first, counted from 0.
+    std::vector<u32> loop_turns;
+  };
+
+  /// Fault 0 is no fault. In Poisson form, faults a and b together are fault a ^ b.
+  std::vector<SiteFault> faults;
+  /// One for the whole site, or for a chain one for each fault after fault 0.
+  std::vector<Place> places;
+  u32 likeliest = 0;
+  bool poisson = false;
+  /// Its index among the plan's channels, if it is one.
+  u32 channel = ~0U;
+};
+
+/// What decides one record when there is no noise.
+struct RecordSource {
+  enum class Kind : u8 { Certain, Coin, Born };
+
+  u32 record = 0;
+  Kind kind = Kind::Certain;
+  /// The record is the opposite of the outcome, through `!`.
+  bool inverted = false;
+};
+
+struct Sources {
+  /// By sweep bit.
+  std::vector<Effect> sweep_effects;
+  /// In circuit order, if they were asked for.
+  std::vector<NoiseSite> sites;
+  /// In circuit order, if they were asked for. The nth Coin is the plan's nth coin, and the nth
+  /// Born its nth Measure; each flips its own record and only later ones.
+  std::vector<RecordSource> records;
+};
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,162 @@
+#include "compiler/tidy.h"
+
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+#include "base/overloaded.h"
+#include "compiler/distribution.h"
+#include "portable/draws.h"
+#include "state/state.h"
+
+namespace magicshot::compiler {
+namespace {
+
+/// For each sign, a group that it shares with exactly the signs that the same effects flip. Group
+/// 0 is flipped by none.
+std::vector<u64> group_signs(Draft& draft, Pulse& pulse) {
+  const u32 first_sign = draft.sinks.first_sign();
+  std::vector<u64> groups(draft.sinks.signs);
+  u64 next_group = 1;
+  std::unordered_map<u64, u64> split_off;
+  for_each_effect(draft, pulse, [&](Effect& effect) {
+    const SinksView sinks = draft.pool[effect];
+    if (sinks.empty() || sinks.back() < first_sign) return;
+    split_off = {};
+    for (auto sign = sinks.rbegin(); sign != sinks.rend() && *sign >= first_sign; ++sign) {
+      u64& group = groups[*sign - first_sign];
+      group = split_off.try_emplace(group, next_group++).first->second;
+    }
+  });
+  return groups;
+}
+
+void negate_input(Action& action) {
+  std::visit(Overloaded{[](Rotate& rotate) { rotate.sin = -rotate.sin; },
+                        [](Probe& probe) { probe.pauli.phase = (probe.pauli.phase + 2) % 4; },
+                        [](Readout& readout) { std::swap(readout.flip_if_zero, readout.flip_if_one); },
+                        [](auto&) {}},
+             action);
+}
+
+void add_biased_coin(Draft& draft, Weights weights, Effect effect) {
+  if (weights.one > weights.zero) {
+    toggle(draft.constant, draft.pool[effect]);
+    std::swap(weights.one, weights.zero);
+  }
+  const double probability = weights.probability(true);
+  if (probability < kBranchFloorFp64 || effect.size() == 0) return;
+  if (0.5 - probability < 1e-15) {
+    draft.coins.push_back(effect);
+  } else if (const Distribution flip({0, probability}); !flip.rates.empty()) {
+    draft.fault_classes.push_back({flip.rates[1], effect});
+  } else {
+    const auto index = static_cast<u32>(draft.channel_outcomes.size());
+    draft.channel_outcomes.push_back({probability, effect});
+    draft.channels.push_back({{index, index + 1}});
+  }
+}
+
+/// If the actions end with the promotion of `bit` and fixed rotations of it alone, the number of
+/// those actions, with that bit's state; otherwise 0.
+std::size_t lone_tail(std::span<const Action> actions, u32 bit, State& state) {
+  std::size_t first = actions.size();
+  for (; !std::holds_alternative<Promote>(actions[first - 1]); --first) {
+    const auto* rotate = std::get_if<Rotate>(&actions[first - 1]);
+    if (rotate == nullptr || rotate->sign_bit != kNoBit ||
+        (rotate->pauli.x | rotate->pauli.z) != u64{1} << bit) {
+      return 0;
+    }
+  }
+  state.reset();
+  state.apply(std::get<Promote>(actions[first - 1]));
+  for (const Action& action : actions.subspan(first)) {
+    Rotate rotate = std::get<Rotate>(action);
+    rotate.pauli = {rotate.pauli.x >> bit, rotate.pauli.z >> bit, rotate.pauli.phase};
+    state.apply(rotate, false);
+  }
+  return actions.size() - first + 1;
+}
+
+}  // namespace
+
+void share_signs(Draft& draft, bool sites_are_sources, Pulse& pulse) {
+  std::vector<NoiseSite> set_aside;
+  if (!sites_are_sources) std::swap(set_aside, draft.sources.sites);
+  std::vector<u64> groups = group_signs(draft, pulse);
+  if (!sites_are_sources) std::swap(set_aside, draft.sources.sites);
+
+  const u32 first_sign = draft.sinks.first_sign();
+  std::vector<bool> linked(groups.size());
+  for (const BitLink& link : draft.links) {
+    if (link.source < first_sign) continue;
+    for (const u32 sink : {link.source, link.target}) linked[sink - first_sign] = true;
+  }
+
+  // The first sign of a group carries the group's value; its constant moves into the actions.
+  std::vector<Sinks> images(groups.size());
+  std::unordered_map<u64, u32> sink_of_group{{0, kNoBit}};
+  u32 next_sink = first_sign;
+  for (Action& action : draft.actions) {
+    u32* const input = input_of(action);
+    if (input == nullptr || *input == kNoBit) continue;
+    const u32 sign = *input - first_sign;
+    if (linked[sign]) {
+      images[sign] = {*input = next_sink++};
+      continue;
+    }
+    if (std::ranges::binary_search(draft.constant, *input)) negate_input(action);
+    const auto [shared, is_first] = sink_of_group.try_emplace(groups[sign], next_sink);
+    if (is_first) images[sign] = {next_sink++};
+    *input = shared->second;
+  }
+  std::erase_if(draft.constant,
+                [&](u32 sink) { return sink >= first_sign && !linked[sink - first_sign]; });
+  for (BitLink& link : draft.links) {
+    if (link.source < first_sign) continue;
+    link = {images[link.source - first_sign][0], images[link.target - first_sign][0]};
+  }
+  substitute_signs(draft, images, pulse);
+  draft.sinks.signs = next_sink - first_sign;
+}
+
+bool extract_lone_qubits(Draft& draft) {
+  std::vector<Action> kept;
+  std::vector<u32> kept_lines;
+  auto line = draft.promotion_lines.begin();
+  u32 width = 0;
+  State state;
+  for (const Action& action : draft.actions) {
+    if (std::holds_alternative<Promote>(action)) {
+      ++width;
+      kept_lines.push_back(*line++);
+    } else if (const auto* measure = std::get_if<Measure>(&action)) {
+      const PauliMask& pauli = measure->pauli;
+      const u32 top = --width;
+      const std::size_t tail = (pauli.x | pauli.z) == u64{1} << top ? lone_tail(kept, top, state) : 0;
+      if (tail > 0) {
+        const Measure alone{{pauli.x >> top, pauli.z >> top, pauli.phase}, 0, 0, {}};
+        add_biased_coin(draft, state.weigh(alone), measure->effect);
+        kept.resize(kept.size() - tail);
+        kept_lines.pop_back();
+        continue;
+      }
+    }
+    kept.push_back(action);
+  }
+  draft.promotion_lines = std::move(kept_lines);
+  std::swap(draft.actions, kept);
+  return draft.actions.size() != kept.size();
+}
+
+void trim_unseen_tail(Draft& draft) {
+  const auto is_seen = Overloaded{[](const Measure& measure) { return measure.effect.size() > 0; },
+                                  [](const Readout& readout) { return readout.effect.size() > 0; },
+                                  [](const Probe&) { return true; },
+                                  [](const auto&) { return false; }};
+  while (!draft.actions.empty() && !std::visit(is_seen, draft.actions.back())) {
+    draft.actions.pop_back();
+  }
+}
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,19 @@
+// Small passes over a draft that leave the distribution of its outputs as it is.
+#pragma once
+
+#include "compiler/draft.h"
+
+namespace magicshot::compiler {
+
+/// Gives signs that are always equal one sink, and signs that nothing flips none. With
+/// `sites_are_sources`, the faults of Sources::sites count among what flips them.
+void share_signs(Draft& draft, bool sites_are_sources, Pulse& pulse);
+
+/// An index bit that is promoted, rotated and measured with nothing else involved is a biased coin,
+/// and becomes noise. Says whether there was one; share_signs() then merges the new classes.
+bool extract_lone_qubits(Draft& draft);
+
+/// Drops the actions after the last one whose result is used.
+void trim_unseen_tail(Draft& draft);
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,211 @@
+#include "compiler/trace.h"
+
+#include <algorithm>
+
+#include "compiler/coordinates.h"
+#include "magicshot/errors.h"
+#include "magicshot/limits.h"
+
+namespace magicshot::compiler {
+namespace {
+
+/// Past this many waiting rotations the older half run, which keeps the pass linear.
+constexpr std::size_t kMostWaiting = 4096;
+
+class Tracer {
+ public:
+  Tracer(const Operations& operations, bool with_probes, Pulse& pulse)
+      : operations_(operations),
+        with_probes_(with_probes),
+        pulse_(pulse),
+        generators_(2 * operations.num_qubits()),
+        coordinates_(operations.num_qubits()) {
+    for (u32 qubit = 0; qubit < operations.num_qubits(); ++qubit) {
+      rows_.push_back(Pauli::x_on(operations.num_qubits(), qubit));
+      rows_.push_back(Pauli::z_on(operations.num_qubits(), qubit));
+    }
+    for (const Operation& operation : operations.list) {
+      pulse.tick();
+      std::visit([this](const auto& each) { follow(each); }, operation);
+      ++now_;
+    }
+  }
+
+  Trace take() { return std::move(trace_); }
+
+ private:
+  struct Waiting {
+    u32 rotation;
+    u32 operation;
+    bool done = false;
+  };
+
+  void follow(const op::Clifford& gate) {
+    const auto row = [&](u32 g) -> Pauli& { return rows_[2 * gate.qubits[g / 2] + g % 2]; };
+    u32 changed = 0;
+    for (u32 g = 0; g < gate.table->generators; ++g) {
+      const PauliMask& image = gate.table->pulled_back[g];
+      const u64 factors = generators_in(image);
+      if (factors == 1U << g && image.phase == 0) continue;
+      changed |= 1U << g;
+      scratch_[g] = row(std::countr_zero(factors));
+      for_each_bit(factors & (factors - 1), [&](unsigned other) { scratch_[g] *= row(other); });
+      scratch_[g].multiply_by_power_of_i(image.phase);
+    }
+    for_each_bit(changed, [&](unsigned g) { std::swap(row(g), scratch_[g]); });
+  }
+
+  void follow(const op::QuarterTurns& turn) {
+    const Pauli axis = pulled_back(turn.axis);
+    for_each_generator(operations_[turn.axis], [&](u32 generator) {
+      Pauli& row = rows_[generator ^ 1U];
+      if (turn.quarters % 2 != 0) row *= axis;
+      row.multiply_by_power_of_i(3 * turn.quarters);
+    });
+  }
+
+  void follow(const op::Rotation& rotation) {
+    rows_.push_back(pulled_back(rotation.axis));
+    waiting_.push_back({rotations_++, now_});
+    if (waiting_.size() > kMostWaiting) run_oldest(kMostWaiting / 2);
+  }
+
+  void follow(const op::Measurement& measurement) {
+    const Pauli measured = settle(measurement.product);
+    if (const std::optional<u32> pair = coordinates_.disturbed_pair(measured)) {
+      pulse_.beat();
+      add({.kind = Step::Kind::Coin, .operation = now_}, Coordinates::flip_coin(measured, *pair, rows_));
+      return;
+    }
+    const PauliMask mask = coordinates_.on_amplitudes(measured);
+    if ((mask.x | mask.z) == 0) {
+      add({.kind = Step::Kind::Certain, .operation = now_, .pauli = mask});
+    } else {
+      add({.kind = Step::Kind::Born, .operation = now_, .pauli = mask}, coordinates_.measure(mask, rows_));
+    }
+  }
+
+  void follow(const op::Probe& probe) {
+    if (!with_probes_) return;
+    Pauli probed = settle(probe.product);
+    if (coordinates_.disturbed_pair(probed)) return;  // its value is 0
+    probed.multiply_by_power_of_i(probe.inverted ? 2 : 0);
+    add({.kind = Step::Kind::Probe, .operation = now_, .pauli = coordinates_.on_amplitudes(probed)});
+  }
+
+  // From here on the frame must be the errors themselves, with no rotation still to add to it.
+  void follow(const op::IncludePauli& /*include*/) { run_oldest(waiting_.size()); }
+
+  /// The rest touch only the frame.
+  template <typename Other>
+  void follow(const Other& /*other*/) {}
+
+  [[nodiscard]] Pauli pulled_back(Range product) const {
+    Pauli pauli(operations_.num_qubits());
+    for_each_generator(operations_[product], [&](u32 generator) { pauli *= rows_[generator]; });
+    for (const Factor& factor : operations_[product]) {
+      pauli.multiply_by_power_of_i(factor.x && factor.z ? 1 : 0);
+    }
+    return pauli;
+  }
+
+  /// Runs the waiting rotations that the product cannot be moved ahead of, and pulls it back.
+  Pauli settle(Range product) {
+    Pauli pauli = pulled_back(product);
+    std::vector<const Pauli*> ahead{&pauli};
+    std::vector<std::size_t> needed;
+    for (std::size_t i = waiting_.size(); i-- > 0;) {
+      const Pauli& axis = rows_[generators_ + i];
+      if (std::any_of(ahead.rbegin(), ahead.rend(),
+                      [&](const Pauli* later) { return anticommute(axis, *later); })) {
+        ahead.push_back(&axis);
+        needed.push_back(i);
+      }
+    }
+    if (needed.empty()) return pauli;
+    std::for_each(needed.rbegin(), needed.rend(), [&](std::size_t i) { run(i); });
+    forget_done();
+    return pulled_back(product);
+  }
+
+  void run_oldest(std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) run(i);
+    forget_done();
+  }
+
+  void run(std::size_t index) {
+    pulse_.tick();
+    Waiting& waiting = waiting_[index];
+    waiting.done = true;
+    const Pauli axis = rows_[generators_ + index];
+    Step step{Step::Kind::Rotate, now_, waiting.rotation, waiting.operation};
+    if (const std::optional<u32> pair = coordinates_.disturbed_pair(axis)) {
+      const u32 line = std::get<op::Rotation>(operations_.list[waiting.operation]).line;
+      if (coordinates_.width() == limits::kMaxActiveWidth) line_past_limit_ = line;
+      if (coordinates_.width() == Coordinates::kMaxWidth) {
+        refuse_width(line_past_limit_, "more than " + std::to_string(Coordinates::kMaxWidth));
+      }
+      step.kind = Step::Kind::Promote;
+      add(step, coordinates_.promote(axis, *pair, rows_));
+      return;
+    }
+    step.pauli = coordinates_.on_amplitudes(axis);
+    if ((step.pauli.x | step.pauli.z) != 0) add(step);
+  }
+
+  void forget_done() {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < waiting_.size(); ++i) {
+      if (waiting_[i].done) continue;
+      std::swap(rows_[generators_ + kept], rows_[generators_ + i]);
+      waiting_[kept++] = waiting_[i];
+    }
+    waiting_.resize(kept);
+    rows_.resize(generators_ + kept);
+  }
+
+  void add(Step step, const Coordinates::Flipped& flipped = {}) {
+    std::vector<u32>& indices = trace_.indices;
+    const auto end = [&] { return static_cast<u32>(indices.size()); };
+    const u32 begin = end();
+    auto row = flipped.begin();
+    // A Pauli that flips the sign of a generator holds the other generator of that qubit.
+    for (; row != flipped.end() && *row < generators_; ++row) indices.push_back(*row ^ 1U);
+    const u32 middle = end();
+    for (; row != flipped.end(); ++row) {
+      const Waiting& waiting = waiting_[*row - generators_];
+      if (!waiting.done) indices.push_back(waiting.rotation);
+    }
+    step.injection = {{begin, middle}, {middle, end()}};
+    trace_.steps.push_back(step);
+  }
+
+  const Operations& operations_;
+  bool with_probes_;
+  Pulse& pulse_;
+  u32 generators_;
+  Coordinates coordinates_;
+  /// The generators, then the axes of the waiting rotations.
+  Coordinates::Rows rows_;
+  std::vector<Waiting> waiting_;
+  std::array<Pauli, 4> scratch_;
+  Trace trace_;
+  u32 now_ = 0;
+  u32 rotations_ = 0;
+  u32 line_past_limit_ = 0;
+};
+
+}  // namespace
+
+Trace trace(const Operations& operations, bool with_probes, Pulse& pulse) {
+  return Tracer(operations, with_probes, pulse).take();
+}
+
+void refuse_width(u32 line, const std::string& width) {
+  throw LimitError("line " + std::to_string(line) + ": the active width passes the limit of " +
+                   std::to_string(limits::kMaxActiveWidth) + " here, and reaches " + width +
+                   "; measure non-Clifford qubits sooner, use fewer rotations at a time, or compile "
+                   "for fewer outputs");
+}
+
+}  // namespace magicshot::compiler

@@ -1,0 +1,336 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "compiler/operations.h"
+#include "compiler/pauli.h"
+#include "magicshot/errors.h"
+#include "magicshot/limits.h"
+
+namespace magicshot::compiler {
+namespace {
+
+struct Product {
+  Range factors;
+  bool negative = false;
+};
+
+/// The record that an IF block tests, and the value for which it runs.
+struct Condition {
+  u32 record = kNone;
+  bool value = true;
+};
+
+using Targets = std::span<const Target>;
+
+bool is_classical(const Target& target) {
+  return target.kind == Target::Kind::Record || target.kind == Target::Kind::Sweep;
+}
+
+char letter_of(const Target& target) {
+  return target.kind == Target::Kind::PauliX ? 'X' : target.kind == Target::Kind::PauliY ? 'Y' : 'Z';
+}
+
+template <typename Visit>
+void for_each_group(const Instruction& instruction, Visit visit) {
+  const Targets targets = instruction.targets;
+  const std::size_t arity = std::max<std::size_t>(1, instruction.gate->arity);
+  for (std::size_t i = 0; i < targets.size(); i += arity) visit(targets.subspan(i, arity));
+}
+
+template <typename Visit>
+void for_each_product(const Instruction& instruction, Visit visit) {
+  const Targets targets = instruction.targets;
+  for (std::size_t begin = 0, end = 1; begin < targets.size(); begin = end++) {
+    while (end < targets.size() && targets[end].kind == Target::Kind::Combiner) end += 2;
+    visit(targets.subspan(begin, end - begin));
+  }
+}
+
+class Unroller {
+ public:
+  Unroller(const Circuit& circuit, bool noisy, Pulse& pulse) : noisy_(noisy), pulse_(pulse) {
+    out_.num_records = out_.num_measurements = static_cast<u32>(circuit.num_measurements());
+    out_.num_detectors = static_cast<u32>(circuit.num_detectors());
+    out_.num_observables = static_cast<u32>(circuit.num_observables());
+    out_.num_sweep_bits = static_cast<u32>(circuit.num_sweep_bits());
+    add_block(circuit);
+  }
+
+  Operations take() { return std::move(out_); }
+
+ private:
+  void add_block(const Circuit& block) {
+    pulse_.tick();
+    for (const Instruction& instruction : block.instructions()) {
+      line_ = instruction.line;
+      add(instruction);
+    }
+  }
+
+  void add(const Instruction& in) {
+    const Gate& gate = *in.gate;
+    switch (gate.kind) {
+      case GateKind::Unitary:
+        return for_each_group(in, [&](Targets group) { add_unitary(in, group); });
+      case GateKind::ProductRotation:
+        return for_each_product(in, [&](Targets targets) {
+          add_rotation(product_of(targets), angle_of(in, gate.rotations[0]));
+        });
+      case GateKind::Measure:
+      case GateKind::MeasureReset:
+        return for_each_group(in, [&](Targets group) {
+          add_measurement(in, product_of(group, gate.basis), gate.kind == GateKind::MeasureReset);
+        });
+      case GateKind::MeasureProduct:
+        return for_each_product(
+            in, [&](Targets targets) { add_measurement(in, product_of(targets), false); });
+      case GateKind::Pad:
+        return for_each_group(in, [&](Targets one) {
+          add_measurement(in, {{}, (one[0].value != 0) != one[0].inverted}, false);
+        });
+      case GateKind::Reset:
+        return for_each_group(in, [&](Targets one) {
+          emit(op::Measurement{product_of(one, gate.basis).factors, out_.num_records++, false, true});
+        });
+      case GateKind::PauliChannel:
+      case GateKind::HeraldedChannel:
+        return add_channel(in);
+      case GateKind::CorrelatedError:
+      case GateKind::ElseCorrelatedError:
+        return add_correlated_error(in);
+      case GateKind::ReadoutNoise:
+        return for_each_group(in, [&](Targets one) {
+          add_flip(record_of(one[0]), in.arguments.front(), in.arguments.back());
+        });
+      case GateKind::ExpectationValue:
+        return for_each_product(in, [&](Targets targets) {
+          const Product product = product_of(targets);
+          emit(op::Probe{product.factors, out_.num_exp_vals++, product.negative});
+        });
+      case GateKind::Detector:
+        return add_parity(in, detectors_++);
+      case GateKind::Observable:
+        return add_parity(in, out_.num_detectors + static_cast<u32>(in.arguments[0]));
+      case GateKind::Annotation:
+        return;
+      case GateKind::Repeat:
+        return add_loop(in);
+      case GateKind::If:
+        condition_ = {record_of(in.targets[0]), !in.targets[0].inverted};
+        add_block(*in.body);
+        condition_ = {};
+        return;
+    }
+  }
+
+  void add_loop(const Instruction& in) {
+    if (in.body->instructions().empty()) return;
+    for (u32 turn = 0; turn < in.repetitions; ++turn) {
+      loops_.push_back({{in.line, turn, kNone}, kNone});
+      add_block(*in.body);
+      loops_.pop_back();
+    }
+  }
+
+  void add_unitary(const Instruction& in, Targets group) {
+    const Gate& gate = *in.gate;
+    if (std::any_of(group.begin(), group.end(), is_classical)) {
+      const std::size_t control = is_classical(group[0]) ? 0 : 1;
+      if (is_classical(group[1 - control])) return;
+      const bool is_sweep = group[control].kind == Target::Kind::Sweep;
+      emit(op::Feedback{
+          product_of(group.subspan(1 - control, 1), gate.basis.substr(1 - control)).factors,
+          is_sweep ? group[control].value : record_of(group[control]), is_sweep});
+    } else if (const CliffordTable* table = clifford_table(gate);
+               table != nullptr && condition_.record == kNone) {
+      if (gate.rotations.empty()) return;
+      emit(op::Clifford{table, {qubit_of(group.front()), qubit_of(group.back())}});
+    } else {
+      for (const GateRotation& rotation : gate.rotations) {
+        add_rotation(product_of(group, rotation.axis), angle_of(in, rotation));
+      }
+    }
+  }
+
+  static double angle_of(const Instruction& in, const GateRotation& rotation) {
+    return rotation.half_turns * (rotation.argument < 0 ? 1 : in.arguments[rotation.argument]);
+  }
+
+  void add_rotation(Product axis, double half_turns) {
+    if (axis.factors.size() == 0) return;
+    half_turns = std::remainder(axis.negative ? -half_turns : half_turns, 2);
+    if (condition_.record != kNone) return add_conditional_rotation(axis.factors, half_turns);
+
+    if (auto* last = out_.list.empty() ? nullptr : std::get_if<op::Rotation>(&out_.list.back());
+        last != nullptr && last->negated_by == kNone &&
+        std::ranges::equal(out_[last->axis], out_[axis.factors])) {
+      half_turns += last->half_turns;
+      out_.list.pop_back();
+      --out_.num_rotations;
+    }
+    if (const std::optional<u32> quarters = quarter_turns(half_turns)) {
+      if (*quarters != 0) emit(op::QuarterTurns{axis.factors, *quarters});
+    } else {
+      emit_rotation(axis.factors, half_turns, kNone);
+    }
+  }
+
+  // Half the angle always, then the other half or its undoing, as the record says.
+  void add_conditional_rotation(Range axis, double half_turns) {
+    const std::optional<u32> quarters = quarter_turns(half_turns);
+    if (quarters == 0U) return;
+    if (quarters == 2U) {
+      if (!condition_.value) emit(op::QuarterTurns{axis, 2});
+      return emit(op::Feedback{axis, condition_.record, false});
+    }
+    emit_rotation(axis, half_turns / 2, kNone);
+    emit_rotation(axis, (condition_.value ? -half_turns : half_turns) / 2, condition_.record);
+  }
+
+  void emit_rotation(Range axis, double half_turns, u32 negated_by) {
+    ++out_.num_rotations;
+    emit(op::Rotation{axis, half_turns, negated_by, line_});
+  }
+
+  void add_measurement(const Instruction& in, Product product, bool reset) {
+    emit(op::Measurement{product.factors, measurements_++, product.negative, reset});
+    if (!in.arguments.empty()) add_flip(measurements_ - 1, in.arguments[0], in.arguments[0]);
+  }
+
+  void add_flip(u32 record, double if_zero, double if_one) {
+    if (!noisy_) return;
+    if (if_zero != if_one) return emit(op::AsymmetricFlip{if_zero, if_one, record});
+    emit(op::Noise{distribution_of({0, if_zero}), place(), {}, record});
+  }
+
+  void add_channel(const Instruction& in) {
+    const bool heralded = in.gate->kind == GateKind::HeraldedChannel;
+    std::vector<double> probabilities = channel_probabilities(*in.gate, in.arguments);
+    if (heralded) probabilities.insert(probabilities.begin(), probabilities.size(), 0);
+    const u32 distribution = distribution_of(std::move(probabilities));
+    for_each_group(in, [&](Targets group) {
+      if (heralded) emit(op::Measurement{{}, measurements_++, group[0].inverted, false});
+      if (!noisy_) return;
+      const auto begin = static_cast<u32>(out_.factors.size());
+      for (const Target& target : group) out_.factors.push_back({qubit_of(target), true, true});
+      emit(op::Noise{distribution, place(), {begin, begin + static_cast<u32>(group.size())},
+                     heralded ? measurements_ - 1 : kNone});
+    });
+  }
+
+  void add_correlated_error(const Instruction& in) {
+    if (!noisy_) return;
+    const bool continues = in_chain_ && in.gate->kind == GateKind::ElseCorrelatedError;
+    emit(op::CorrelatedError{product_of(in.targets).factors, in.arguments[0], place(), continues});
+    in_chain_ = true;
+  }
+
+  void add_parity(const Instruction& in, u32 parity) {
+    for (const Target& target : in.targets) {
+      if (target.kind == Target::Kind::Record) {
+        emit(op::IncludeRecord{parity, record_of(target)});
+      } else {
+        emit(op::IncludePauli{parity, product_of({&target, 1}).factors, line_});
+        out_.has_pauli_observables = true;
+      }
+    }
+  }
+
+  /// Multiplies Pauli targets, or the given letters on qubit targets.
+  Product product_of(Targets targets, std::string_view letters = {}) {
+    std::vector<Factor>& factors = out_.factors;
+    const auto begin = static_cast<u32>(factors.size());
+    u32 phase = 0;
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      const char letter = letters.empty() ? letter_of(targets[i]) : letters[i];
+      if (targets[i].kind == Target::Kind::Combiner || letter == 'I') continue;
+      factors.push_back({qubit_of(targets[i]), letter != 'Z', letter != 'X'});
+      phase += (targets[i].inverted ? 2 : 0) + (letter == 'Y' ? 1 : 0);
+    }
+    if (factors.size() > begin + 1) {
+      std::stable_sort(factors.begin() + begin, factors.end(),
+                       [](const Factor& a, const Factor& b) { return a.qubit < b.qubit; });
+    }
+    u32 end = begin;
+    for (std::size_t i = begin; i < factors.size();) {
+      Factor merged = factors[i];
+      for (++i; i < factors.size() && factors[i].qubit == merged.qubit; ++i) {
+        phase += merged.z && factors[i].x ? 2 : 0;
+        merged = {merged.qubit, merged.x != factors[i].x, merged.z != factors[i].z};
+      }
+      phase += merged.x && merged.z ? 3 : 0;
+      if (merged.x || merged.z) factors[end++] = merged;
+    }
+    factors.resize(end);
+    return {{begin, end}, phase % 4 == 2};
+  }
+
+  u32 qubit_of(const Target& target) {
+    const auto [known, is_new] = qubits_.try_emplace(target.value, out_.num_qubits());
+    if (is_new && out_.num_qubits() == limits::kMaxQubits) {
+      throw LimitError("line " + std::to_string(line_) + ": the circuit uses more than the limit of " +
+                       std::to_string(limits::kMaxQubits) + " qubits; reuse qubits after a reset");
+    }
+    if (is_new) out_.qubit_names.push_back(target.value);
+    return known->second;
+  }
+
+  [[nodiscard]] u32 record_of(const Target& target) const { return measurements_ - target.value; }
+
+  u32 distribution_of(std::vector<double> probabilities) {
+    const auto [known, is_new] = distributions_.try_emplace(probabilities, out_.distributions.size());
+    if (is_new) out_.distributions.emplace_back(std::move(probabilities));
+    return known->second;
+  }
+
+  u32 place() {
+    std::vector<Place>& places = out_.places;
+    u32 outer = kNone;
+    for (auto& [loop, index] : loops_) {
+      if (index == kNone) {
+        index = static_cast<u32>(places.size());
+        places.push_back({loop.line, loop.turn, outer});
+      }
+      outer = index;
+    }
+    if (places.empty() || places.back().line != line_ || places.back().loop != outer) {
+      places.push_back({line_, 0, outer});
+    }
+    return static_cast<u32>(places.size() - 1);
+  }
+
+  void emit(const Operation& operation) {
+    pulse_.tick();
+    out_.list.push_back(operation);
+  }
+
+  bool noisy_;
+  Pulse& pulse_;
+  Operations out_;
+  std::unordered_map<u32, u32> qubits_;
+  std::map<std::vector<double>, u32> distributions_;
+  /// The open loops, each with its index among the places once noise has needed one.
+  std::vector<std::pair<Place, u32>> loops_;
+  Condition condition_;
+  u32 line_ = 0;
+  u32 measurements_ = 0;
+  u32 detectors_ = 0;
+  bool in_chain_ = false;
+};
+
+}  // namespace
+
+Operations unroll(const Circuit& circuit, bool noisy, Pulse& pulse) {
+  if (circuit.num_operations() > limits::kMaxOperations) {
+    throw LimitError("the circuit unrolls to " + std::to_string(circuit.num_operations()) +
+                     " operations, over the limit of " + std::to_string(limits::kMaxOperations) +
+                     "; lower its REPEAT counts");
+  }
+  circuit.check_records();
+  return Unroller(circuit, noisy, pulse).take();
+}
+
+}  // namespace magicshot::compiler
