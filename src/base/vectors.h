@@ -3,6 +3,10 @@
 // other sources, such as the standard library: the linker could keep the wrong copy of it.
 #pragma once
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "portable/prelude.h"
 
 namespace magicshot::MAGICSHOT_ISA {
@@ -35,6 +39,19 @@ MS_PORTABLE Vector shuffled(Vector low, Vector high) {
 #pragma GCC unroll 8
   for (u32 i = 0; i < kLanes; ++i) sources[i] = Source::of(i);
   return __builtin_shuffle(low, high, sources);
+#endif
+}
+
+/// The whole products of the low 32 bits of each lane.
+MS_PORTABLE Words multiply_low_halves(Words a, Words b) {
+#if defined(__AVX512F__)
+  return Words(_mm512_maskz_mul_epu32(0xFF, __m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
+  return Words(_mm256_mul_epu32(__m256i(a), __m256i(b)));
+#elif defined(__x86_64__)
+  return Words(_mm_mul_epu32(__m128i(a), __m128i(b)));
+#else
+  return (a & 0xFFFFFFFFU) * (b & 0xFFFFFFFFU);
 #endif
 }
 

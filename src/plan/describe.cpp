@@ -8,6 +8,7 @@
 
 #include "base/bits.h"
 #include "base/overloaded.h"
+#include "plan/decision_table.h"
 
 namespace magicshot {
 namespace {
@@ -25,7 +26,7 @@ std::string name_of_bit(const FrameLayout& layout, u32 bit) {
   for (const auto& [letter, section] :
        {std::pair('D', layout.detectors), std::pair('L', layout.observables),
         std::pair('M', layout.measurements)}) {
-    if (bit - section.first_bit < section.bits) {
+    if (section.holds(bit)) {
       return letter + std::to_string(bit - section.first_bit);
     }
   }
@@ -70,6 +71,23 @@ double faults_per_shot(const Plan& plan) {
   for (const FaultClass& fault : plan.fault_classes) mean += fault.rate;
   for (const ChannelOutcome& outcome : plan.channel_outcomes) mean += outcome.probability;
   return mean;
+}
+
+double estimated_seconds_per_shot(const Plan& plan) {
+  constexpr u32 kWidestLookedUp = 7;
+  const auto count = [](const auto& list) { return static_cast<double>(list.size()); };
+  const double frame = 10 + 6 * faults_per_shot(plan) + plan.layout.words + count(plan.folds) +
+                       count(plan.coins) / 2;
+  const double amplitudes = fits_decision_table(plan) && plan.peak_width <= kWidestLookedUp
+                                ? 4.0 * plan.num_draws
+                                : 10 * count(plan.actions) + amplitude_work(plan.actions) / 4;
+  return 1e-9 * (frame + amplitudes);
+}
+
+std::size_t bytes_of(const Plan& plan) {
+  const auto bytes = [](const auto&... lists) { return (std::span(lists).size_bytes() + ...); };
+  return bytes(plan.initial_frame, plan.fault_classes, plan.channels, plan.coins, plan.actions,
+               plan.terms, plan.folds, plan.channel_outcomes);
 }
 
 std::string describe(const Plan& plan) {

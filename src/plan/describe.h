@@ -13,6 +13,13 @@ double amplitude_work(std::span<const Action> actions);
 /// The mean number of fault classes and channels that fire in a shot.
 double faults_per_shot(const Plan& plan);
 
+/// A rough guess at the time of one core. Small states repeat so often that a shot only looks its
+/// outcomes up; wider ones are counted as if no work were shared.
+double estimated_seconds_per_shot(const Plan& plan);
+
+/// The memory of the plan's lists.
+std::size_t bytes_of(const Plan& plan);
+
 /// One line for each action.
 std::string describe(const Plan& plan);
 

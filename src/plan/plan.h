@@ -99,6 +99,7 @@ struct Section {
   u32 bits = 0;
 
   [[nodiscard]] u32 first_byte() const { return first_bit / 8; }
+  [[nodiscard]] bool holds(u32 bit) const { return bit - first_bit < bits; }
   [[nodiscard]] u32 bytes() const { return (bits + 7) / 8; }
 };
 
@@ -123,7 +124,6 @@ struct Plan {
   std::vector<Channel> channels;
   /// Each is applied with probability one half.
   std::vector<Effect> coins;
-  /// If the first action is a Check, it screens shots before any amplitude is touched.
   std::vector<Action> actions;
 
   u32 peak_width = 0;
@@ -135,6 +135,10 @@ struct Plan {
   std::vector<Fold> folds;
   std::vector<ChannelOutcome> channel_outcomes;
 
+  /// The first action, if it is a Check: it screens shots before any amplitude is touched.
+  [[nodiscard]] const Check* screening() const {
+    return actions.empty() ? nullptr : std::get_if<Check>(actions.data());
+  }
   [[nodiscard]] std::span<const Term> terms_of(Effect effect) const {
     return std::span(terms).subspan(effect.begin, effect.size());
   }

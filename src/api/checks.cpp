@@ -1,0 +1,45 @@
+#include "api/checks.h"
+
+#include <algorithm>
+#include <random>
+#include <string>
+
+#include "magicshot/errors.h"
+#include "magicshot/limits.h"
+
+namespace magicshot {
+
+void check_bits(std::string_view name, std::span<const u8> bits, u64 count, std::string_view what) {
+  if (bits.size() != count) {
+    throw ArgumentError(std::string(name) + " has " + std::to_string(bits.size()) +
+                        " entries; give one for each " + std::string(what) +
+                        ", of which there are " + std::to_string(count));
+  }
+  const auto bad = std::find_if(bits.begin(), bits.end(), [](u8 bit) { return bit > 1; });
+  if (bad != bits.end()) {
+    throw ArgumentError(std::string(name) + "[" + std::to_string(bad - bits.begin()) + "] is " +
+                        std::to_string(*bad) + "; give 0 or 1");
+  }
+}
+
+void check_shot_range(u64 first_shot, u64 shots) {
+  if (shots <= limits::kMaxShots && first_shot <= limits::kMaxShots - shots) return;
+  throw LimitError(std::to_string(shots) + " shots from index " + std::to_string(first_shot) +
+                   " pass the limit of 2^63 on shot indices; split them among several seeds");
+}
+
+void check_threads(std::optional<unsigned> threads) {
+  if (threads && (*threads == 0 || *threads > limits::kMaxThreads)) {
+    throw ArgumentError("threads is " + std::to_string(*threads) + "; give 1 to " +
+                        std::to_string(limits::kMaxThreads) +
+                        ", or leave it out to use every core");
+  }
+}
+
+u64 seed_or_entropy(std::optional<u64> seed) {
+  if (seed) return *seed;
+  std::random_device entropy;
+  return u64{entropy()} << 32 | entropy();
+}
+
+}  // namespace magicshot

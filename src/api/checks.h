@@ -1,0 +1,21 @@
+// Checks of arguments that several calls share. Each throws ArgumentError or LimitError.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "portable/prelude.h"
+
+namespace magicshot {
+
+/// One 0 or 1 for each of `count` things, each of which is a `what`.
+void check_bits(std::string_view name, std::span<const u8> bits, u64 count, std::string_view what);
+
+void check_shot_range(u64 first_shot, u64 shots);
+
+void check_threads(std::optional<unsigned> threads);
+
+u64 seed_or_entropy(std::optional<u64> seed);
+
+}  // namespace magicshot

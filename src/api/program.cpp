@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <bit>
+
+#include "api/checks.h"
+#include "api/program_impl.h"
+#include "base/overloaded.h"
+#include "magicshot/errors.h"
+#include "plan/describe.h"
+
+namespace magicshot {
+namespace {
+
+void check_options(const Circuit& circuit, const CompileOptions& options) {
+  for (const auto& [name, bits, count, what] :
+       {std::tuple("postselection_mask", &options.postselection_mask, circuit.num_detectors(),
+                   "detector"),
+        std::tuple("expected_detectors", &options.expected_detectors, circuit.num_detectors(),
+                   "detector"),
+        std::tuple("expected_observables", &options.expected_observables, circuit.num_observables(),
+                   "observable")}) {
+    if (!bits->empty()) check_bits(name, *bits, count, what);
+  }
+  if (options.normalize_syndromes &&
+      !(options.expected_detectors.empty() && options.expected_observables.empty())) {
+    throw ArgumentError(
+        "normalize_syndromes takes the expected parities from the reference record; give either it "
+        "or expected_detectors and expected_observables");
+  }
+}
+
+}  // namespace
+
+compiler::Request Program::Impl::request() const {
+  return {options.outputs, options.postselection_mask, expected_detectors, expected_observables,
+          options.optimize ? compiler::Effort::Search : compiler::Effort::None};
+}
+
+CompiledPtr Program::Impl::compile_for(const compiler::Request& request,
+                                       const Progress& progress) const {
+  return std::make_shared<const compiler::Compiled>(
+      compiler::compile_plan(circuit, request, progress));
+}
+
+Program Program::Impl::for_totals(const Progress& progress) const {
+  return for_totals_.get([&] {
+    auto other = std::make_shared<Impl>();
+    other->circuit = circuit;
+    other->options = options;
+    other->options.outputs = {.observables = true};
+    other->expected_detectors = expected_detectors;
+    other->expected_observables = expected_observables;
+    const std::vector<u8>& mask = options.postselection_mask;
+    const Outputs& had = options.outputs;
+    const bool nothing_to_drop = (!had.measurements || circuit.num_measurements() == 0) &&
+                                 (!had.exp_vals || circuit.num_exp_vals() == 0) &&
+                                 (!had.detectors || static_cast<u64>(std::ranges::count(mask, 1)) ==
+                                                        circuit.num_detectors());
+    other->compiled = nothing_to_drop ? compiled : compile_for(other->request(), progress);
+    return Program(other);
+  });
+}
+
+const std::vector<std::shared_ptr<const Plan>>& Program::Impl::counting_plans(
+    const Progress& progress) const {
+  return counting_plans_.get([&] {
+    const Program totals = for_totals(progress);
+    std::vector<std::shared_ptr<const Plan>> plans{plan_of(totals.impl().compiled)};
+    if (!totals.impl().compiled->narrow) return plans;
+    compiler::Request plain = totals.impl().request();
+    plain.effort = compiler::Effort::Tidy;
+    try {
+      plans.insert(plans.begin(), plan_of(compile_for(plain, progress)));
+    } catch (const LimitError&) {
+      // Only the narrow plan is within the width limit.
+    }
+    return plans;
+  });
+}
+
+CompiledPtr Program::Impl::with_every_record(const Progress& progress) const {
+  return with_every_record_.get([&] {
+    compiler::Request every = compiler::Request::for_records();
+    every.outputs.exp_vals = options.outputs.exp_vals;
+    every.expected_detectors = expected_detectors;
+    every.expected_observables = expected_observables;
+    return compile_for(every, progress);
+  });
+}
+
+Program compile(const Circuit& circuit, const CompileOptions& options, const Progress& progress) {
+  check_options(circuit, options);
+  auto impl = std::make_shared<Program::Impl>();
+  impl->circuit = circuit;
+  impl->options = options;
+  impl->expected_detectors = options.expected_detectors;
+  impl->expected_observables = options.expected_observables;
+  if (options.normalize_syndromes && circuit.num_detectors() + circuit.num_observables() > 0) {
+    ReferenceSample reference = reference_sample(circuit, progress);
+    impl->expected_detectors = std::move(reference.detectors);
+    impl->expected_observables = std::move(reference.observables);
+  }
+  impl->compiled = impl->compile_for(impl->request(), progress);
+  return Program(impl);
+}
+
+const Circuit& Program::circuit() const {
+  return impl_->circuit;
+}
+const CompileOptions& Program::options() const {
+  return impl_->options;
+}
+u64 Program::num_qubits() const {
+  return impl_->circuit.num_qubits();
+}
+u64 Program::num_measurements() const {
+  return impl_->circuit.num_measurements();
+}
+u64 Program::num_records() const {
+  return impl_->compiled->num_records;
+}
+u64 Program::num_detectors() const {
+  return impl_->circuit.num_detectors();
+}
+u64 Program::num_observables() const {
+  return impl_->circuit.num_observables();
+}
+u64 Program::num_exp_vals() const {
+  return impl_->circuit.num_exp_vals();
+}
+u32 Program::peak_active_width() const {
+  return impl_->compiled->plan.peak_width;
+}
+
+bool Program::has_postselection() const {
+  return std::ranges::count(impl_->options.postselection_mask, 1) > 0;
+}
+
+PlanSummary Program::summary() const {
+  const Plan& plan = impl_->compiled->plan;
+  PlanSummary summary;
+  summary.kind = impl_->compiled->narrow ? "narrow" : "plain";
+  summary.peak_active_width = plan.peak_width;
+  summary.peak_line = impl_->compiled->peak_line;
+  summary.actions = plan.actions.size();
+  for (const Action& action : plan.actions) {
+    std::visit(Overloaded{[&](const Promote&) { ++summary.rotations; },
+                          [&](const Rotate&) { ++summary.rotations; },
+                          [&](const Measure&) { ++summary.born_measurements; }, [](const auto&) {}},
+               action);
+  }
+  if (const Check* screening = plan.screening()) {
+    for (const Term& term : plan.terms_of(screening->bits))
+      summary.screened_detectors += std::popcount(term.bits);
+  }
+  summary.coins = plan.coins.size();
+  summary.fault_classes = plan.fault_classes.size();
+  summary.faults_per_shot = faults_per_shot(plan);
+  summary.amplitude_work = amplitude_work(plan.actions);
+  summary.frame_bytes = plan.layout.words * sizeof(u64);
+  summary.state_bytes = (2 * sizeof(double)) << plan.peak_width;
+  summary.plan_bytes = bytes_of(plan);
+  return summary;
+}
+
+double Program::estimated_seconds_per_shot() const {
+  return magicshot::estimated_seconds_per_shot(impl_->compiled->plan);
+}
+
+std::string Program::inspect() const {
+  return describe(impl_->compiled->plan);
+}
+
+}  // namespace magicshot

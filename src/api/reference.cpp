@@ -1,0 +1,105 @@
+// Questions about a circuit without its noise.
+#include <cmath>
+
+#include "api/program_impl.h"
+#include "api/record_solver.h"
+#include "base/parallel.h"
+#include "cpu/cpu_executor.h"
+#include "cpu/stages.h"
+
+namespace magicshot {
+namespace {
+
+/// Branches whose probabilities differ by less than this are a tie.
+constexpr double kTie = 1e-12;
+
+std::vector<std::vector<u32>> sweep_flips(const compiler::Compiled& compiled) {
+  const FrameLayout& layout = compiled.plan.layout;
+  std::vector<std::vector<u32>> flips;
+  for (const Effect effect : compiled.sources.sweep_effects) {
+    std::vector<u32>& parities = flips.emplace_back();
+    for (const Term& term : compiled.plan.terms_of(effect)) {
+      for_each_bit(term.bits, [&](unsigned place) {
+        const u32 bit = term.word * 64 + place;
+        if (layout.detectors.holds(bit)) parities.push_back(bit - layout.detectors.first_bit);
+        if (layout.observables.holds(bit)) {
+          parities.push_back(layout.detectors.bits + bit - layout.observables.first_bit);
+        }
+      });
+    }
+  }
+  return flips;
+}
+
+std::vector<u64> columns_that_vary(const std::vector<u8>& rows, const Section& section) {
+  std::vector<u64> varying(words_for(section.bits));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t byte = i % section.bytes();
+    varying[byte / 8] |= static_cast<u64>(rows[i] ^ rows[byte]) << (byte % 8 * 8);
+  }
+  std::vector<u64> columns;
+  for_each_bit(varying.data(), varying.size(), [&](u32 column) { columns.push_back(column); });
+  return columns;
+}
+
+}  // namespace
+
+ReferenceSample reference_sample(const Circuit& circuit, const Progress& progress) {
+  const compiler::Compiled compiled =
+      compiler::compile_plan(circuit, compiler::Request::for_records(), progress);
+  const Plan& plan = compiled.plan;
+  cpu::require_state_memory(plan.peak_width);
+
+  // Stim's choice in a tie is the eigenvalue +1, whatever `!` then does to the record.
+  RecordSolver solver(compiled);
+  const auto choice_for_plus_one = [&] {
+    return solver.value_if_zero() != solver.source().inverted;
+  };
+  const auto settle_coins = [&] {
+    while (!solver.done() && solver.source().kind != RecordSolver::Kind::Born) {
+      solver.choose(solver.source().kind == RecordSolver::Kind::Coin && choice_for_plus_one());
+    }
+  };
+  Pulse pulse(progress);
+  State state;
+  state.share_work(available_cores(), &pulse);
+  settle_coins();
+  cpu::follow(plan, cpu::make_stages(plan), state, solver.frame().data(), nullptr,
+              [&](const Measure& /*measure*/, const Weights& weights) {
+                pulse.tick();
+                const double lead = weights.probability(true) - weights.probability(false);
+                const bool outcome = std::abs(lead) < kTie ? choice_for_plus_one() : lead > 0;
+                solver.choose(outcome);
+                settle_coins();
+                return outcome;
+              });
+
+  const FrameLayout& layout = plan.layout;
+  return {unpack(solver.frame(), layout.measurements, circuit.num_measurements()),
+          unpack(solver.frame(), layout.detectors, layout.detectors.bits),
+          unpack(solver.frame(), layout.observables, layout.observables.bits),
+          sweep_flips(compiled)};
+}
+
+UncertainParities uncertain_parities(const Circuit& circuit, const Progress& progress) {
+  constexpr u64 kRuns = 256;
+  // With less effort every outcome stays a measurement, which exploring can steer.
+  const compiler::Request request{.outputs = Outputs::parities(),
+                                  .effort = compiler::Effort::Reorder,
+                                  .noise = compiler::NoiseMode::Off};
+  const auto compiled = std::make_shared<const compiler::Compiled>(
+      compiler::compile_plan(circuit, request, progress));
+  const FrameLayout& layout = compiled->plan.layout;
+  std::vector<u8> detectors(kRuns * layout.detectors.bytes());
+  std::vector<u8> observables(kRuns * layout.observables.bytes());
+  cpu::make_executor(plan_of(compiled), {}, cpu::Outcomes::Explored)
+      ->run({.shots = kRuns,
+             .rows = {.detectors = detectors.data(),
+                      .observables = observables.data(),
+                      .bit_packed = true},
+             .progress = progress});
+  return {columns_that_vary(detectors, layout.detectors),
+          columns_that_vary(observables, layout.observables)};
+}
+
+}  // namespace magicshot
