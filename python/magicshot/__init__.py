@@ -1,1 +1,143 @@
-"""An exact sampler for noisy near-Clifford quantum circuits, on CPUs and GPUs."""
+"""An exact sampler for noisy near-Clifford quantum circuits, on CPUs and GPUs.
+
+import magicshot as ms
+
+program = ms.compile(ms.Circuit.from_file("circuit.stim"), postselection_mask="all")
+print(ms.count(program, 10**12).error_rate)
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from magicshot import cuda, hip
+from magicshot._core import __version__
+from magicshot.circuit import Circuit
+from magicshot.counting import CountForecast, count, forecast_count
+from magicshot.devices import audit_parity, available_devices, device_report
+from magicshot.errors import ArgumentError, BusyError, CircuitError, DeviceError, Error, LimitError
+from magicshot.formats import read_shot_data_file, write_shot_data_file
+from magicshot.gates import GateData, gate_data
+from magicshot.instructions import CircuitIfBlock, CircuitInstruction, CircuitRepeatBlock
+from magicshot.m2d import CompiledMeasurementsToDetectionEventsConverter
+from magicshot.memory import DeviceArray, page_locked_empty
+from magicshot.one_off import sample, sample_survivors
+from magicshot.outputs import ALL
+from magicshot.postselection import postselection_mask
+from magicshot.program import PlanSummary, Program, compile
+from magicshot.results import (
+    CountResult,
+    RateEstimate,
+    ReplayResult,
+    SampleResult,
+    SurvivorResult,
+    estimate_rate,
+)
+from magicshot.sampler import Sampler, selected_tier
+from magicshot.stim_samplers import CompiledDetectorSampler, CompiledMeasurementSampler
+from magicshot.targets import (
+    GateTarget,
+    target_combined_paulis,
+    target_combiner,
+    target_inv,
+    target_pauli,
+    target_rec,
+    target_sweep_bit,
+    target_x,
+    target_y,
+    target_z,
+)
+
+if TYPE_CHECKING:
+    from magicshot import sinter as sinter
+    from magicshot.study import Task, TaskStats, collect, plot, read_stats, sweep
+
+# Clifft's names.
+ParseError = CircuitError
+parse = Circuit
+parse_file = Circuit.from_file
+
+
+def version() -> str:
+    return __version__
+
+
+__all__ = [
+    "ALL",
+    "ArgumentError",
+    "BusyError",
+    "Circuit",
+    "CircuitError",
+    "CircuitIfBlock",
+    "CircuitInstruction",
+    "CircuitRepeatBlock",
+    "CompiledDetectorSampler",
+    "CompiledMeasurementSampler",
+    "CompiledMeasurementsToDetectionEventsConverter",
+    "CountForecast",
+    "CountResult",
+    "DeviceArray",
+    "DeviceError",
+    "Error",
+    "GateData",
+    "GateTarget",
+    "LimitError",
+    "ParseError",
+    "PlanSummary",
+    "Program",
+    "RateEstimate",
+    "ReplayResult",
+    "SampleResult",
+    "Sampler",
+    "SurvivorResult",
+    "Task",
+    "TaskStats",
+    "__version__",
+    "audit_parity",
+    "available_devices",
+    "collect",
+    "compile",
+    "count",
+    "cuda",
+    "device_report",
+    "estimate_rate",
+    "forecast_count",
+    "gate_data",
+    "hip",
+    "page_locked_empty",
+    "parse",
+    "parse_file",
+    "plot",
+    "postselection_mask",
+    "read_shot_data_file",
+    "read_stats",
+    "sample",
+    "sample_survivors",
+    "selected_tier",
+    "sweep",
+    "target_combined_paulis",
+    "target_combiner",
+    "target_inv",
+    "target_pauli",
+    "target_rec",
+    "target_sweep_bit",
+    "target_x",
+    "target_y",
+    "target_z",
+    "version",
+    "write_shot_data_file",
+]
+
+_STUDY_NAMES = ("Task", "TaskStats", "collect", "plot", "read_stats", "sweep")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Studies and sinter are imported on first use, which keeps start-up short."""
+        if name in _STUDY_NAMES:
+            return getattr(importlib.import_module("magicshot.study"), name)
+        if name == "sinter":
+            return importlib.import_module("magicshot.sinter")
+        raise AttributeError(f"module 'magicshot' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

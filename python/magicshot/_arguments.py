@@ -76,3 +76,30 @@ def bit_vector(name: str, values: Any, length: int, unit: str) -> npt.NDArray[np
         given = f"{len(array)} entries" if array.ndim == 1 else f"shape {array.shape}"
         raise ArgumentError(f"{name} has {given}, but needs {length}: one 0 or 1 for each {unit}")
     return array
+
+
+def device_name(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f'device must be a name such as "cpu", "gpu" or "cuda:0", not {value!r}')
+    return value
+
+
+def packed_rows(
+    name: str, values: Any, width: int, rows: int | None = None
+) -> npt.NDArray[np.uint8]:
+    """Rows of `width` bits, eight to a byte, from rows that are packed or not.
+
+    As in Stim, uint8 rows of the packed length are packed; one bit reads the same either way.
+    """
+    array = np.asarray(values)
+    packed_width = -(-width // 8)
+    if array.ndim == 2 and rows in (None, len(array)):
+        if array.dtype == np.uint8 and array.shape[1] == packed_width:
+            return np.ascontiguousarray(array)
+        if array.shape[1] == width:
+            return np.packbits(bits(name, array), axis=1, bitorder="little")
+    count = "shots" if rows is None else rows
+    raise ArgumentError(
+        f"{name} has shape {array.shape}, but needs ({count}, {width}), "
+        f"or ({count}, {packed_width}) as packed uint8"
+    )

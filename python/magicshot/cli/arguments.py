@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import argparse
 import decimal
+import errno
 import os
+import re
 import sys
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
+from magicshot import _core
 from magicshot._arguments import MAX_SEED, MAX_SHOTS
 from magicshot.circuit import Circuit
+from magicshot.cli.display import progress_line
 from magicshot.errors import CircuitError
+from magicshot.outputs import PARITIES
+from magicshot.program import Program, compile
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Run: TypeAlias = Callable[[argparse.Namespace], int | None]
+
+_QASM_HEADER = re.compile(rb"^(\xef\xbb\xbf)?[ \t]*OPENQASM\b", re.MULTILINE)
 
 
 def add_command(
@@ -58,22 +66,33 @@ def add_circuit(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def standard_input() -> IO[bytes]:
+    if sys.stdin is None:
+        raise OSError(errno.EBADF, os.strerror(errno.EBADF), "standard input")
+    return sys.stdin.buffer
+
+
 def read_circuit(path: str | os.PathLike[str] | None) -> Circuit:
     """The circuit in a file, or on standard input for None and "-"."""
     if path is None or path == "-":
-        return Circuit(sys.stdin.buffer.read())
+        text = standard_input().read()
+        circuit = Circuit.from_qasm(text) if _QASM_HEADER.search(text) else Circuit(text)
+        circuit._native.check_records()
+        return circuit
     try:
         return Circuit.from_file(path)
     except CircuitError as error:
         raise CircuitError(f"{os.fspath(path)}: {error}", error.line) from None
 
 
-def add_seed(parser: argparse.ArgumentParser) -> None:
+def add_seed(parser: argparse.ArgumentParser, default: int | None = None) -> None:
+    fallback = "from the system's entropy" if default is None else default
     parser.add_argument(
         "--seed",
         type=whole_number(0, MAX_SEED),
+        default=default,
         metavar="S",
-        help="makes the run repeatable (default: from the system's entropy)",
+        help=f"makes the run repeatable (default: {fallback})",
     )
 
 
@@ -117,3 +136,33 @@ def add_raw(parser: argparse.ArgumentParser) -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=list(_core.Precision.__members__),
+        default="fp64",
+        help="of the amplitudes on a GPU (default: %(default)s)",
+    )
+
+
+def add_kernels(parser: argparse.ArgumentParser, meaning_of_auto: str) -> None:
+    parser.add_argument(
+        "--kernels",
+        choices=list(_core.Kernels.__members__),
+        default="auto",
+        help=f"general GPU kernels, or ones generated for the circuit (auto: {meaning_of_auto})",
+    )
+
+
+def compile_parities(circuit: Circuit, arguments: argparse.Namespace) -> Program:
+    """The program that `detect` samples, under --postselect and --raw."""
+    with progress_line("compiling") as progress:
+        return compile(
+            circuit,
+            postselection_mask=arguments.postselect,
+            normalize_syndromes=not arguments.raw,
+            outputs=PARITIES,
+            progress=progress,
+        )

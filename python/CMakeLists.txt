@@ -1,0 +1,32 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG REQUIRED HINTS "${nanobind_folder}")
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(magicshot_python NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(magicshot_python PRIVATE magicshot)
+target_compile_options(magicshot_python PRIVATE -Wall -Wextra)
+target_compile_definitions(magicshot_python PRIVATE MAGICSHOT_VERSION="${PROJECT_VERSION}")
+
+set(package "${CMAKE_CURRENT_BINARY_DIR}/magicshot")
+set_target_properties(magicshot_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
+
+if(SKBUILD)
+  install(TARGETS magicshot_python LIBRARY DESTINATION magicshot COMPONENT python)
+else()
+  # Links to the sources beside the extension make this folder importable as it stands:
+  # PYTHONPATH=<build>/python
+  set(source_folder "${CMAKE_CURRENT_SOURCE_DIR}/magicshot")
+  file(GLOB_RECURSE old_links "${package}/*.py")
+  if(old_links)
+    file(REMOVE ${old_links})
+  endif()
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE "${source_folder}" "${source_folder}/*.py")
+  foreach(module IN LISTS modules)
+    cmake_path(GET module PARENT_PATH folder)
+    file(MAKE_DIRECTORY "${package}/${folder}")
+    file(CREATE_LINK "${source_folder}/${module}" "${package}/${module}" SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,150 @@
+#include "magicshot/circuit.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "binding.h"
+#include "magicshot/limits.h"
+
+namespace magicshot::python {
+namespace {
+
+using TargetTuple = std::tuple<Target::Kind, bool, std::uint32_t>;
+
+template <Circuit (*kParse)(std::string_view)>
+Circuit parse(const nb::bytes& bytes) {
+  const std::string_view text(bytes.c_str(), bytes.size());
+  return without_lock([&] { return kParse(text); });
+}
+
+void append(Circuit& circuit, std::string_view gate, const std::vector<TargetTuple>& targets,
+            std::vector<double> arguments, std::string tag, const std::optional<Circuit>& body,
+            std::uint64_t repetitions) {
+  Instruction instruction;
+  instruction.gate = &gate_named(gate);
+  for (const auto& [kind, inverted, value] : targets) {
+    instruction.targets.push_back({kind, inverted, value});
+  }
+  instruction.arguments = std::move(arguments);
+  instruction.tag = std::move(tag);
+  if (body) instruction.body = std::make_shared<const Circuit>(*body);
+  instruction.repetitions = repetitions;
+  circuit.append(std::move(instruction));
+}
+
+Circuit slice(const Circuit& circuit, std::size_t start, std::size_t stop) {
+  Circuit part;
+  for (std::size_t i = start; i < std::min(stop, circuit.instructions().size()); ++i) {
+    part.append(circuit.instructions()[i]);
+  }
+  return part;
+}
+
+/// (name, targets, arguments, tag, body, repetitions, line)
+nb::tuple first_instruction(const Circuit& circuit) {
+  if (circuit.instructions().empty()) throw nb::index_error("the circuit is empty");
+  const Instruction& instruction = circuit.instructions().front();
+  nb::list targets;
+  for (const Target& target : instruction.targets) {
+    targets.append(nb::make_tuple(target.kind, target.inverted, target.value));
+  }
+  const nb::object body = instruction.body ? nb::cast(Circuit(*instruction.body)) : nb::none();
+  return nb::make_tuple(instruction.gate->name, targets, instruction.arguments, instruction.tag,
+                        body, instruction.repetitions, instruction.line);
+}
+
+/// Of every instruction, in the order of the text.
+nb::list line_numbers(const Circuit& circuit) {
+  nb::list lines;
+  for (const Instruction& instruction : circuit.instructions()) {
+    lines.append(instruction.line);
+    if (instruction.body) lines.extend(line_numbers(*instruction.body));
+  }
+  return lines;
+}
+
+Circuit renumbered(const Circuit& circuit, const nb::list& lines, std::size_t& next) {
+  Circuit result;
+  for (Instruction instruction : circuit.instructions()) {
+    instruction.line = next < lines.size() ? nb::cast<std::uint32_t>(lines[next++]) : 0;
+    if (instruction.body) {
+      instruction.body =
+          std::make_shared<const Circuit>(renumbered(*instruction.body, lines, next));
+    }
+    result.append(std::move(instruction));
+  }
+  return result;
+}
+
+Circuit with_line_numbers(const Circuit& circuit, const nb::list& lines) {
+  std::size_t next = 0;
+  return renumbered(circuit, lines, next);
+}
+
+/// (coordinates, tag, line) for each detector.
+nb::list detectors(const Circuit& circuit) {
+  nb::list list;
+  for (const DetectorInfo& detector : circuit.detectors()) {
+    list.append(nb::make_tuple(detector.coordinates, detector.tag, detector.line));
+  }
+  return list;
+}
+
+void bind(nb::module_& module) {
+  module.attr("MAX_INDEX") = limits::kMaxIndex;
+  nb::enum_<Target::Kind>(module, "TargetKind")
+      .value("qubit", Target::Kind::Qubit)
+      .value("x", Target::Kind::PauliX)
+      .value("y", Target::Kind::PauliY)
+      .value("z", Target::Kind::PauliZ)
+      .value("record", Target::Kind::Record)
+      .value("sweep", Target::Kind::Sweep)
+      .value("combiner", Target::Kind::Combiner);
+
+  // A circuit can change, so its methods keep the interpreter lock.
+  nb::class_<Circuit>(module, "Circuit")
+      .def(nb::init<>())
+      .def_static("from_text", parse<Circuit::fragment>)
+      .def_static("from_qasm", parse<Circuit::from_qasm>)
+      .def_static("from_file", Circuit::from_file, nb::call_guard<nb::gil_scoped_release>())
+      .def("copy", [](const Circuit& circuit) { return circuit; })
+      .def("append", append)
+      .def("extend", [](Circuit& circuit, const Circuit& other) { circuit += other; })
+      .def("repeated", &Circuit::operator*)
+      .def("equals", &Circuit::operator==)
+      .def("__len__", [](const Circuit& circuit) { return circuit.instructions().size(); })
+      .def("slice", slice)
+      .def("first_instruction", first_instruction)
+      .def("line_numbers", line_numbers)
+      .def("with_line_numbers", with_line_numbers)
+      .def("text", &Circuit::str)
+      .def("stim_text", &Circuit::stim_str)
+      .def("fused", &Circuit::fused)
+      .def("flattened", &Circuit::flattened)
+      .def("without_noise", &Circuit::without_noise)
+      .def("with_scaled_noise", &Circuit::with_scaled_noise)
+      .def("check_records", &Circuit::check_records)
+      .def("detectors", detectors)
+      .def("final_qubit_coordinates", &Circuit::final_qubit_coordinates)
+      .def_prop_ro("has_noise", &Circuit::has_noise)
+      .def_prop_ro("num_qubits", &Circuit::num_qubits)
+      .def_prop_ro("num_measurements", &Circuit::num_measurements)
+      .def_prop_ro("num_detectors", &Circuit::num_detectors)
+      .def_prop_ro("num_observables", &Circuit::num_observables)
+      .def_prop_ro("num_exp_vals", &Circuit::num_exp_vals)
+      .def_prop_ro("num_sweep_bits", &Circuit::num_sweep_bits)
+      .def_prop_ro("num_ticks", &Circuit::num_ticks);
+}
+
+const Binding kBinding(bind);
+
+}  // namespace
+}  // namespace magicshot::python

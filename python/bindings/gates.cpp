@@ -1,0 +1,65 @@
+#include "magicshot/gates.h"
+
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "binding.h"
+
+namespace magicshot::python {
+namespace {
+
+nb::list gate_names() {
+  nb::list names;
+  for (const Gate& gate : all_gates()) names.append(gate.name);
+  return names;
+}
+
+nb::dict describe_gate(std::string_view name) {
+  const Gate& gate = gate_named(name);
+  nb::list rotations;
+  for (const GateRotation& rotation : gate.rotations) {
+    rotations.append(nb::make_tuple(rotation.axis, rotation.half_turns, rotation.argument));
+  }
+  nb::dict fields;
+  fields["name"] = gate.name;
+  fields["aliases"] = gate.aliases;
+  fields["kind"] = gate.kind;
+  fields["arity"] = gate.arity;
+  fields["basis"] = gate.basis;
+  fields["rotations"] = rotations;
+  fields["arguments"] = nb::make_tuple(gate.arguments.fewest, gate.arguments.most);
+  fields["in_stim"] = gate.in_stim;
+  fields["is_unitary"] = gate.is_unitary();
+  fields["is_noisy_gate"] = gate.takes_probabilities();
+  fields["produces_measurements"] = gate.writes_records();
+  return fields;
+}
+
+void bind(nb::module_& module) {
+  nb::enum_<GateKind>(module, "GateKind")
+      .value("unitary", GateKind::Unitary)
+      .value("product_rotation", GateKind::ProductRotation)
+      .value("measure", GateKind::Measure)
+      .value("measure_reset", GateKind::MeasureReset)
+      .value("reset", GateKind::Reset)
+      .value("measure_product", GateKind::MeasureProduct)
+      .value("pad", GateKind::Pad)
+      .value("pauli_channel", GateKind::PauliChannel)
+      .value("heralded_channel", GateKind::HeraldedChannel)
+      .value("correlated_error", GateKind::CorrelatedError)
+      .value("else_correlated_error", GateKind::ElseCorrelatedError)
+      .value("readout_noise", GateKind::ReadoutNoise)
+      .value("expectation_value", GateKind::ExpectationValue)
+      .value("detector", GateKind::Detector)
+      .value("observable", GateKind::Observable)
+      .value("annotation", GateKind::Annotation)
+      .value("repeat", GateKind::Repeat)
+      .value("if", GateKind::If);
+  module.def("gate_names", gate_names);
+  module.def("gate", describe_gate);
+}
+
+const Binding kBinding(bind);
+
+}  // namespace
+}  // namespace magicshot::python

@@ -1,0 +1,94 @@
+#include "magicshot/program.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <vector>
+
+#include "binding.h"
+
+namespace magicshot::python {
+namespace {
+
+std::vector<std::uint8_t> bits_of(const nb::bytes& bytes) {
+  const auto* first = static_cast<const std::uint8_t*>(bytes.data());
+  return {first, first + bytes.size()};
+}
+
+// These take a circuit by value, since another thread may change it once the lock is released.
+
+Program compile_circuit(Circuit circuit, const nb::bytes& postselection_mask,
+                        bool normalize_syndromes, const nb::bytes& expected_detectors,
+                        const nb::bytes& expected_observables, Outputs outputs, bool optimize,
+                        const Callback& callback) {
+  CompileOptions options;
+  options.postselection_mask = bits_of(postselection_mask);
+  options.normalize_syndromes = normalize_syndromes;
+  options.expected_detectors = bits_of(expected_detectors);
+  options.expected_observables = bits_of(expected_observables);
+  options.outputs = outputs;
+  options.optimize = optimize;
+  const Progress progress = interruptible(callback);
+  return without_lock([&] { return compile(circuit, options, progress); });
+}
+
+/// (measurements, detectors, observables)
+nb::tuple reference(Circuit circuit) {
+  const Progress progress = interruptible();
+  ReferenceSample sample = without_lock([&] { return reference_sample(circuit, progress); });
+  return nb::make_tuple(to_array(std::move(sample.measurements)),
+                        to_array(std::move(sample.detectors)),
+                        to_array(std::move(sample.observables)));
+}
+
+/// (detectors, observables)
+nb::tuple uncertain(Circuit circuit) {
+  const Progress progress = interruptible();
+  const auto found = without_lock([&] { return uncertain_parities(circuit, progress); });
+  return nb::make_tuple(found.detectors, found.observables);
+}
+
+nb::dict summary(const Program& program) {
+  const PlanSummary plan = program.summary();
+  nb::dict fields;
+  fields["kind"] = plan.kind;
+  fields["peak_active_width"] = plan.peak_active_width;
+  fields["peak_line"] = plan.peak_line;
+  fields["actions"] = plan.actions;
+  fields["rotations"] = plan.rotations;
+  fields["born_measurements"] = plan.born_measurements;
+  fields["coins"] = plan.coins;
+  fields["fault_classes"] = plan.fault_classes;
+  fields["faults_per_shot"] = plan.faults_per_shot;
+  fields["amplitude_work"] = plan.amplitude_work;
+  fields["screened_detectors"] = plan.screened_detectors;
+  fields["plan_bytes"] = plan.plan_bytes;
+  fields["frame_bytes"] = plan.frame_bytes;
+  fields["state_bytes"] = plan.state_bytes;
+  return fields;
+}
+
+void bind(nb::module_& module) {
+  nb::class_<Outputs>(module, "Outputs").def(nb::init<bool, bool, bool, bool>());
+  nb::class_<Program>(module, "Program")
+      .def_prop_ro("circuit", &Program::circuit)
+      .def_prop_ro("num_qubits", &Program::num_qubits)
+      .def_prop_ro("num_measurements", &Program::num_measurements)
+      .def_prop_ro("num_records", &Program::num_records)
+      .def_prop_ro("num_detectors", &Program::num_detectors)
+      .def_prop_ro("num_observables", &Program::num_observables)
+      .def_prop_ro("num_exp_vals", &Program::num_exp_vals)
+      .def_prop_ro("has_postselection", &Program::has_postselection)
+      .def_prop_ro("peak_active_width", &Program::peak_active_width)
+      .def("summary", summary)
+      .def("estimated_seconds_per_shot", &Program::estimated_seconds_per_shot)
+      .def("inspect", &Program::inspect, nb::call_guard<nb::gil_scoped_release>());
+  module.def("compile", compile_circuit);
+  module.def("reference_sample", reference);
+  module.def("uncertain_parities", uncertain);
+}
+
+const Binding kBinding(bind);
+
+}  // namespace
+}  // namespace magicshot::python

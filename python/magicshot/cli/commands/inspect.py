@@ -1,0 +1,125 @@
+"""`magicshot inspect`: what a circuit will cost, and what looks wrong in it."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from typing import Any
+
+from magicshot.circuit import Circuit
+from magicshot.cli import arguments as options
+from magicshot.cli.display import duration, print_fields, print_json, size
+from magicshot.errors import LimitError
+from magicshot.program import Program, compile
+from magicshot.sampler import selected_tier
+
+_COUNTS = ("qubits", "measurements", "detectors", "observables", "exp_vals", "sweep_bits")
+_LISTED = 10
+
+
+def add_parser(subparsers: options.Subparsers) -> None:
+    parser = options.add_command(
+        subparsers,
+        "inspect",
+        run,
+        "report widths, tier, memory, time, and parities that are not certain without noise",
+    )
+    options.add_circuit(parser)
+    parser.add_argument(
+        "--shots",
+        type=options.shot_count,
+        default=10**6,
+        metavar="N",
+        help="the run to estimate (default: 1e6)",
+    )
+    options.add_postselect(parser)
+    options.add_raw(parser)
+    options.add_device(parser)
+    options.add_precision(parser)
+    parser.add_argument("--plan", action="store_true", help="also list the plan's actions")
+    options.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    circuit = options.read_circuit(arguments.circuit_path)
+    report: dict[str, Any] = {f"num_{name}": getattr(circuit, f"num_{name}") for name in _COUNTS}
+    if circuit.num_detectors or circuit.num_observables:
+        program = options.compile_parities(circuit, arguments)
+        report["measurements_peak_active_width"] = _width_for_measurements(circuit)
+    else:
+        outputs = ["measurements", *["exp_vals"] * bool(circuit.num_exp_vals)]
+        program = compile(circuit, arguments.postselect, outputs=outputs)
+        report["measurements_peak_active_width"] = program.peak_active_width
+    report |= _costs(program, arguments)
+    report["uncertain_detectors"], report["uncertain_observables"] = circuit.uncertain_parities()
+
+    if arguments.json:
+        print_json(report | ({"plan": program.inspect().splitlines()} if arguments.plan else {}))
+        return
+    print_fields(_described(report, circuit))
+    if arguments.plan:
+        print(f"\n{program.inspect().rstrip()}")
+
+
+def _width_for_measurements(circuit: Circuit) -> int | None:
+    """None when it is past the limit, which need not stop `detect` or `count`."""
+    try:
+        return compile(circuit, outputs="measurements").peak_active_width
+    except LimitError:
+        return None
+
+
+def _costs(program: Program, arguments: argparse.Namespace) -> dict[str, Any]:
+    seconds_per_shot = program.estimated_seconds_per_shot()
+    return {
+        "outputs": program.outputs,
+        **program.summary()._asdict(),
+        "device": arguments.device,
+        "tier": selected_tier(program, arguments.precision, arguments.device),
+        "shots": arguments.shots,
+        "estimated_seconds_per_shot": seconds_per_shot,
+        "estimated_seconds": seconds_per_shot * arguments.shots,
+    }
+
+
+def _described(report: dict[str, Any], circuit: Circuit) -> Iterator[tuple[str, object]]:
+    for name in _COUNTS:
+        if report[f"num_{name}"] or name in _COUNTS[:4]:
+            yield name.replace("_bits", " bits"), f"{report[f'num_{name}']:,}"
+    place = f" (line {report['peak_line']})" if report["peak_line"] else ""
+    outputs = ", ".join(report["outputs"])
+    yield "peak active width", f"{report['peak_active_width']}{place} for {outputs}"
+    if "measurements" not in report["outputs"]:
+        width = report["measurements_peak_active_width"]
+        yield "", f"{'past the limit' if width is None else width} for measurements"
+    yield (
+        "plan",
+        f"{report['kind']}: {report['rotations']:,} rotations, "
+        f"{report['born_measurements']:,} quantum measurements, {report['coins']:,} coins",
+    )
+    yield (
+        "faults",
+        f"{report['faults_per_shot']:.3g} a shot, in {report['fault_classes']:,} classes",
+    )
+    yield "tier", f"{report['tier']} on {report['device']}"
+    yield (
+        "memory",
+        f"{size(report['state_bytes'] + report['frame_bytes'])} for each shot in flight, "
+        f"{size(report['plan_bytes'])} for the plan",
+    )
+    yield (
+        "time",
+        f"roughly {duration(report['estimated_seconds'])} to sample {report['shots']:,} shots "
+        "on one CPU core",
+    )
+    detectors, observables = report["uncertain_detectors"], report["uncertain_observables"]
+    lines = [line for _, _, line in circuit._native.detectors()] if detectors else []
+    yield "uncertain detectors", _listed([f"D{i} (line {lines[i]})" for i in detectors])
+    yield "uncertain observables", _listed([f"L{i}" for i in observables])
+
+
+def _listed(names: list[str]) -> str:
+    if not names:
+        return "none"
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return f"{len(names):,} not certain without noise: {', '.join(names[:_LISTED])}{more}"

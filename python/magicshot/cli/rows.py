@@ -1,0 +1,118 @@
+"""The options of the commands that read and write rows, with Stim's names."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+from magicshot import _core
+from magicshot.cli import arguments as options
+from magicshot.cli.display import progress_line
+from magicshot.errors import ArgumentError
+from magicshot.files import is_same_file
+from magicshot.formats import FORMATS, Destination
+from magicshot.program import Program
+from magicshot.sampler import Sampler
+from magicshot.streaming import sample_to_files
+
+
+def add_file(parser: argparse.ArgumentParser, name: str, help: str) -> None:
+    """Adds --NAME and --NAME_format; see file_and_format()."""
+    parser.add_argument(f"--{name}", metavar="FILE", help=help)
+    parser.add_argument(
+        f"--{name}_format", choices=FORMATS, default="01", help="(default: %(default)s)"
+    )
+
+
+def file_and_format(arguments: argparse.Namespace, name: str) -> tuple[str | None, str]:
+    """The path is None when it is not given, and for "-"."""
+    path = getattr(arguments, name)
+    return None if path == "-" else path, getattr(arguments, f"{name}_format")
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    add_file(parser, "out", "where the rows go (default: standard output)")
+
+
+def add_observables(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--append_observables", action="store_true", help="put the observables after the detectors"
+    )
+    add_file(parser, "obs_out", "write the observables to this file")
+
+
+def add_sweep(parser: argparse.ArgumentParser) -> None:
+    add_file(parser, "sweep", "a row of sweep bits for each shot (default: all 0)")
+
+
+@contextlib.contextmanager
+def opened_sweep(arguments: argparse.Namespace) -> Iterator[tuple[IO[bytes], str] | None]:
+    if arguments.sweep is None:
+        yield None
+    else:
+        with open(arguments.sweep, "rb") as stream:
+            yield stream, arguments.sweep_format
+
+
+def refuse_to_overwrite(source: str | None, destinations: Sequence[Destination]) -> None:
+    for path, _, _ in destinations:
+        if source is not None and path is not None and is_same_file(source, path):
+            raise ArgumentError(f"the output would overwrite the input {source}; name another file")
+
+
+def add_sampling(parser: argparse.ArgumentParser) -> None:
+    """What `sample` and `detect` share."""
+    options.add_circuit(parser)
+    parser.add_argument(
+        "--shots", type=options.shot_count, default=1, metavar="N", help="such as 1e6 (default: 1)"
+    )
+    add_out(parser)
+    options.add_seed(parser)
+    parser.add_argument(
+        "--first_shot",
+        type=options.shot_count,
+        default=0,
+        metavar="N",
+        help="the index of the first shot, to split one seed's run among jobs (default: 0)",
+    )
+    options.add_device(parser)
+    options.add_threads(parser)
+    options.add_precision(parser)
+    parser.add_argument(
+        "--tier",
+        choices=list(_core.Tier.__members__),
+        default="auto",
+        help="who owns a shot on a GPU (default: %(default)s)",
+    )
+    options.add_kernels(parser, "generated when the run is long enough")
+
+
+def write_samples(
+    program: Program,
+    destinations: Sequence[Destination],
+    arguments: argparse.Namespace,
+    **extras: Any,
+) -> None:
+    """Runs the shots that the options of add_sampling() ask for."""
+    refuse_to_overwrite(arguments.circuit_path, destinations)
+    sampler = Sampler(
+        program,
+        arguments.device,
+        arguments.precision,
+        arguments.tier,
+        threads=arguments.threads,
+        kernels=arguments.kernels,
+    )
+    # A progress line would be mixed into rows that go to the same terminal.
+    with progress_line("sampling", rows_on_stdout=destinations[0].path is None) as progress:
+        sample_to_files(
+            sampler,
+            arguments.shots,
+            destinations,
+            seed=arguments.seed,
+            first_shot=arguments.first_shot,
+            progress=progress,
+            **extras,
+        )

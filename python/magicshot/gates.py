@@ -1,0 +1,79 @@
+"""The gate table, which describes the circuit language."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple, overload
+
+from magicshot import _core
+
+
+class GateRotation(NamedTuple):
+    """One factor exp(-i·a·π·P/2) of a unitary gate."""
+
+    axis: str
+    """P: one of I, X, Y and Z for each target of a group."""
+    half_turns: float
+    """a, once multiplied by the instruction's argument if there is one."""
+    argument: int | None
+    """The place of that argument."""
+
+
+@dataclass(frozen=True)
+class GateData:
+    """One entry of the gate table."""
+
+    name: str
+    kind: str
+    """Such as "unitary", "product_rotation", "measure", "reset" or "pauli_channel"."""
+    arity: int
+    """Targets in one group; 0 when they do not come in groups of a fixed size."""
+    basis: str
+    """For measurements, resets and Pauli-controlled Paulis, the Pauli on each target."""
+    rotations: tuple[GateRotation, ...]
+    """A unitary gate up to a global phase, in the order of application."""
+    aliases: tuple[str, ...]
+    """Every name that it goes by, its own included."""
+    num_parens_arguments_range: range
+    in_stim: bool
+    is_unitary: bool
+    is_noisy_gate: bool
+    """Whether its arguments are the probabilities of errors."""
+    produces_measurements: bool
+
+    @property
+    def is_reset(self) -> bool:
+        return self.kind in ("reset", "measure_reset")
+
+    @property
+    def is_single_qubit_gate(self) -> bool:
+        return self.arity == 1 and self.kind not in ("pad", "readout_noise")
+
+    @property
+    def is_two_qubit_gate(self) -> bool:
+        return self.arity == 2
+
+
+@overload
+def gate_data(name: None = None) -> dict[str, GateData]: ...
+@overload
+def gate_data(name: str) -> GateData: ...
+def gate_data(name: str | None = None) -> GateData | dict[str, GateData]:
+    """The gate with this name or alias; with no name, every gate by its name."""
+    if name is None:
+        return {each: _entry(each) for each in _core.gate_names()}
+    return _entry(name)
+
+
+@functools.cache
+def _entry(name: str) -> GateData:
+    fields = _core.gate(name)
+    fewest, most = fields.pop("arguments")
+    fields["kind"] = fields["kind"].name
+    fields["aliases"] = tuple(sorted({fields["name"], *fields["aliases"]}))
+    fields["rotations"] = tuple(
+        GateRotation(axis, half_turns, None if argument < 0 else argument)
+        for axis, half_turns, argument in fields["rotations"]
+    )
+    return GateData(**fields, num_parens_arguments_range=range(fewest, most + 1))

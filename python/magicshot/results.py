@@ -1,0 +1,166 @@
+"""What sampling and counting return."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from magicshot import _core
+from magicshot._arguments import shot_count, whole_number
+
+Bits: TypeAlias = npt.NDArray[np.uint8]
+Values: TypeAlias = npt.NDArray[np.float64]
+Counts: TypeAlias = npt.NDArray[np.uint64]
+
+DEFAULT_CONFIDENCE = 0.95
+
+
+class RateEstimate(NamedTuple):
+    """A measured probability, with a confidence interval."""
+
+    value: float
+    low: float
+    high: float
+    confidence: float
+
+
+def estimate_rate(
+    hits: int, trials: int, confidence: float = DEFAULT_CONFIDENCE
+) -> RateEstimate | None:
+    """`hits / trials` with its Clopper-Pearson interval; None when there are no trials."""
+    trials = shot_count(trials, "trials")
+    found = _core.estimate_rate(whole_number("hits", hits, 0, trials), trials, confidence)
+    return None if found is None else RateEstimate(*found)
+
+
+class _Result:
+    """Compares and prints the fields of a dataclass that holds arrays."""
+
+    def _fields(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        return all(
+            np.array_equal(mine, getattr(other, name)) for name, mine in self._fields().items()
+        )
+
+    def __repr__(self) -> str:
+        def brief(value: Any) -> str:
+            shape = getattr(value, "shape", ())
+            if len(shape) == 2 or (shape and shape[0] > 8):
+                return f"<{'x'.join(map(str, shape))}>"
+            return repr(value.tolist() if shape else value)
+
+        shown = ", ".join(f"{name}={brief(value)}" for name, value in self._fields().items())
+        return f"{type(self).__name__}({shown})"
+
+
+@dataclass(eq=False, repr=False)
+class Rows(_Result):
+    """One row for each shot. An output that was not asked for has no columns.
+
+    Bits are uint8: one to a byte, or with `bit_packed` eight to a byte, lowest first.
+    `measurements, detectors, observables = rows` unpacks them. Rows that were left on a GPU are
+    DeviceArrays in the place of NumPy arrays.
+    """
+
+    measurements: Bits
+    detectors: Bits
+    observables: Bits
+    exp_vals: Values
+
+    def __iter__(self) -> Iterator[Bits]:
+        return iter((self.measurements, self.detectors, self.observables))
+
+
+@dataclass(eq=False, repr=False)
+class SampleResult(Rows):
+    """Rows, and the seed that gives them again."""
+
+    seed: int
+
+
+@dataclass(eq=False, repr=False)
+class Totals(_Result):
+    """Counts over the shots that passed postselection."""
+
+    total_shots: int
+    passed_shots: int
+    logical_errors: int
+    """Kept shots with any observable set."""
+    observable_ones: Counts
+    """For each observable, the kept shots in which it is set."""
+
+    @property
+    def discards(self) -> int:
+        return self.total_shots - self.passed_shots
+
+    @property
+    def error_rate(self) -> float | None:
+        """Logical errors over kept shots; None when no shot was kept."""
+        return self.logical_errors / self.passed_shots if self.passed_shots else None
+
+    @property
+    def error_rate_interval(self) -> tuple[float, float] | None:
+        """The 95% Clopper-Pearson interval of the error rate; None when no shot was kept."""
+        return self._interval(DEFAULT_CONFIDENCE)
+
+    def _interval(self, confidence: float) -> tuple[float, float] | None:
+        rate = estimate_rate(self.logical_errors, self.passed_shots, confidence)
+        return None if rate is None else (rate.low, rate.high)
+
+
+@dataclass(eq=False, repr=False)
+class SurvivorResult(Totals, SampleResult):
+    """Totals, and on request the rows of the kept shots."""
+
+    shot_indices: Counts
+    """With `keep_records`, the shot index of each row."""
+    failing_shots: Counts
+    """With `keep_failures`, the indices of the kept shots with any observable set."""
+
+
+@dataclass(eq=False, repr=False)
+class CountResult(Totals):
+    """The totals that `count` found."""
+
+    seed: int
+    method: str
+    """The way that they were found: "grouped" or "per_shot"."""
+    confidence: float
+
+    @property
+    def error_rate_interval(self) -> tuple[float, float] | None:
+        """The error rate's Clopper-Pearson interval at `confidence`; None with no kept shot."""
+        return self._interval(self.confidence)
+
+
+@dataclass(eq=False, repr=False)
+class ReplayResult(_Result):
+    """One shot with every record forced."""
+
+    reachable: bool
+    """Whether the records can occur at all."""
+    survived: bool
+    """Reachable, and no postselected detector is set."""
+    log_probability: float
+    """The natural logarithm; minus infinity when not reachable."""
+    outputs: Rows
+    """One row when reachable, none otherwise."""
+
+
+def sample_result(native: _core.SampleTuple) -> SampleResult:
+    rows, seed = native
+    return SampleResult(*rows, seed)
+
+
+def survivor_result(native: _core.SurvivorTuple) -> SurvivorResult:
+    rows, seed, totals, shot_indices, failing_shots = native
+    return SurvivorResult(*rows, seed, *totals, shot_indices.reshape(-1), failing_shots)
