@@ -1,0 +1,260 @@
+"""A Clifford circuit that stands in for one with T gates and rotations.
+
+Every gate is a sequence of Pauli rotations, and the stand-in rounds each to a Clifford angle. One
+that is nearer to a Clifford gate than to a T gate is *small*: what rounding takes from it is
+coherent noise, which twirling turns into a Pauli error. The others are *T-like*: they are meant as
+they are, and become the Clifford gate on one side of them or the other.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import magicshot as ms
+from magicshot._arguments import choice
+from magicshot.errors import CircuitError
+
+__all__ = ["stand_in"]
+
+TGateRule: TypeAlias = Literal["auto", "s", "identity", "twirl"]
+SmallRotationRule: TypeAlias = Literal["twirl", "ignore"]
+T_GATE_RULES = ("auto", "s", "identity", "twirl")
+
+# All angles are in half-turns.
+_CLIFFORD_TOLERANCE = 1e-12
+_SMALL = 1 / 8
+_QUARTER_TURNS = {
+    "X": ("SQRT_X", "X", "SQRT_X_DAG"),
+    "Y": ("SQRT_Y", "Y", "SQRT_Y_DAG"),
+    "Z": ("S", "Z", "S_DAG"),
+}
+_SHOWN_AS_S = ("T", "T_DAG", "TPP", "TPP_DAG")
+_MOST_TRIALS = 32
+
+
+def stand_in(
+    circuit: ms.Circuit,
+    *,
+    t_gates: TGateRule = "auto",
+    small_rotations: SmallRotationRule = "twirl",
+) -> ms.Circuit:
+    """A Clifford circuit with the same noise, measurements, detectors and observables.
+
+    Args:
+        t_gates: What T gates become: "s", "identity", or "twirl" for the Pauli error that they
+            would be as noise. "auto" is "s", except that as few of the last T gates become the
+            identity as make the detectors and observables certain.
+        small_rotations: "twirl" turns a rotation by a about P into the error P with probability
+            sin²(aπ/2), and "ignore" drops it.
+    """
+    twirl_small = choice("small_rotations", small_rotations, {"twirl": True, "ignore": False})
+    writer = _Writer(_steps_as_s(circuit, t_gates), twirl_small, twirl_large=t_gates == "twirl")
+    return writer.rewritten(circuit)
+
+
+def disguised_as_stand_in(circuit: ms.Circuit, t_gates: TGateRule) -> ms.Circuit:
+    """The same circuit, written so that its tagged form, less the tags, is its stand-in."""
+    return _Disguiser(_steps_as_s(circuit, t_gates)).rewritten(circuit)
+
+
+def count_t_steps(circuit: ms.Circuit) -> int:
+    """The instructions and IF blocks, as written, that hold a T-like rotation."""
+    writer = _Writer(0)
+    writer.rewritten(circuit)
+    return writer.steps
+
+
+def _steps_as_s(circuit: ms.Circuit, t_gates: TGateRule) -> int:
+    """How many steps with T-like rotations, from the first on, take T as S."""
+    choice("t_gates", t_gates, dict.fromkeys(T_GATE_RULES))
+    if t_gates in ("identity", "twirl"):
+        return 0
+    steps = count_t_steps(circuit)
+    if t_gates == "s" or steps == 0:
+        return steps
+    # Cultivation needs the search. It verifies its state by measuring Y after T gates, where the
+    # same circuit with S for T would measure Y with nothing before it.
+    flaws = {}
+    for trial in (*range(steps, max(steps - _MOST_TRIALS, 0), -1), 0):
+        detectors, observables = _Writer(trial).rewritten(circuit).uncertain_parities()
+        flaws[trial] = len(detectors), len(observables)
+        if flaws[trial] == (0, 0):
+            break
+    return min(flaws, key=flaws.__getitem__)
+
+
+class _Rotation(NamedTuple):
+    axes: Sequence[Sequence[tuple[str, int]]]
+    """Commuting Pauli products, each as its letters with their qubits."""
+    angle: float
+    """From -1 to 1."""
+
+    @property
+    def is_t_like(self) -> bool:
+        return abs(math.remainder(self.angle, 0.5)) >= _SMALL
+
+    def on_single_qubits(self) -> tuple[str, str] | None:
+        """The one letter and the text of the qubits, if each axis is that letter alone."""
+        if any(len(axis) > 1 for axis in self.axes):
+            return None
+        return self.axes[0][0][0], " ".join(str(axis[0][1]) for axis in self.axes)
+
+    def products(self, joint: str = "*") -> list[str]:
+        return [joint.join(f"{letter}{qubit}" for letter, qubit in axis) for axis in self.axes]
+
+
+def _rotations(instruction: ms.CircuitInstruction) -> Iterator[_Rotation]:
+    gate = ms.gate_data(instruction.name)
+    arguments = instruction.gate_args_copy()
+    factors = [
+        (letters, math.remainder(turns * (1 if argument is None else arguments[argument]), 2))
+        for letters, turns, argument in gate.rotations
+    ]
+    groups = instruction.target_groups()
+    if gate.kind == "product_rotation":
+        for group in groups:
+            sign = (-1) ** sum(target.is_inverted_result_target for target in group)
+            axis = [(target.pauli_type, target.value) for target in group]
+            yield _Rotation([axis], sign * factors[0][1])
+        return
+    for batch in [groups] if len(factors) == 1 and groups else [[group] for group in groups]:
+        for letters, angle in factors:
+            axes = [
+                [(p, target.value) for p, target in zip(letters, group, strict=True) if p != "I"]
+                for group in batch
+            ]
+            if axes[0]:
+                yield _Rotation(axes, angle)
+
+
+def _is_beyond_stim(name: str) -> bool:
+    """Whether Stim has no such unitary gate, even if its angle happens to be a Clifford one."""
+    rotations = ms.gate_data(name).rotations
+    return any(argument is not None or turns % 0.5 for _, turns, argument in rotations)
+
+
+class _Writer:
+    """Writes the stand-in as text. Its first `steps_as_s` steps with T-like rotations take S."""
+
+    def __init__(self, steps_as_s: int, twirl_small: bool = False, twirl_large: bool = False):
+        self._steps_as_s = steps_as_s
+        self._twirl_small = twirl_small
+        self._twirl_large = twirl_large
+        self._lines: list[str] = []
+        self._broke_chain = False
+        self.steps = 0
+
+    def rewritten(self, circuit: ms.Circuit) -> ms.Circuit:
+        self._block(circuit)
+        return ms.Circuit("\n".join(self._lines))
+
+    def _block(self, circuit: ms.Circuit) -> None:
+        for item in circuit:
+            if isinstance(item, ms.CircuitRepeatBlock):
+                self._lines.append(f"REPEAT {item.repeat_count} {{")
+                self._block(item.body_copy())
+                self._lines.append("}")
+            elif isinstance(item, ms.CircuitIfBlock):
+                self._conditional(item)
+            elif _is_beyond_stim(item.name):
+                rotations = list(_rotations(item))
+                self._gate(item, rotations, self._takes_s(any(r.is_t_like for r in rotations)))
+            else:
+                self._copy(item)
+
+    def _takes_s(self, is_step: bool) -> bool:
+        self.steps += is_step
+        return self.steps <= self._steps_as_s
+
+    def _copy(self, instruction: ms.CircuitInstruction) -> None:
+        kind = ms.gate_data(instruction.name).kind
+        if kind == "correlated_error":
+            self._broke_chain = False
+        elif kind == "else_correlated_error" and self._broke_chain:
+            raise CircuitError(
+                f"line {instruction.line}: a twirled rotation would cut this chain of correlated "
+                "errors in two; move the rotation out of the chain",
+                instruction.line,
+            )
+        self._lines.append(str(instruction))
+
+    def _gate(
+        self, instruction: ms.CircuitInstruction, rotations: Sequence[_Rotation], as_s: bool
+    ) -> None:
+        for rotation in rotations:
+            quarters = round(2 * rotation.angle)
+            if rotation.is_t_like:
+                size = (math.ceil if as_s else math.floor)(2 * abs(rotation.angle))
+                quarters = size if rotation.angle > 0 else -size
+            self._clifford(rotation, quarters % 4)
+            if abs(rest := rotation.angle - quarters / 2) > _CLIFFORD_TOLERANCE:
+                self._remainder(rotation, rest)
+
+    def _clifford(self, rotation: _Rotation, quarters: int) -> None:
+        if quarters == 0:
+            return
+        if single := rotation.on_single_qubits():
+            self._lines.append(f"{_QUARTER_TURNS[single[0]][quarters - 1]} {single[1]}")
+        else:
+            names = ["SPP_DAG"] if quarters == 3 else ["SPP"] * quarters
+            self._lines += [f"{name} {' '.join(rotation.products())}" for name in names]
+
+    def _remainder(self, rotation: _Rotation, angle: float) -> None:
+        if not (self._twirl_large if rotation.is_t_like else self._twirl_small):
+            return
+        probability = math.sin(math.pi * angle / 2) ** 2
+        if single := rotation.on_single_qubits():
+            self._lines.append(f"{single[0]}_ERROR({probability!r}) {single[1]}")
+        else:
+            self._lines += [f"E({probability!r}) {paulis}" for paulis in rotation.products(" ")]
+            self._broke_chain = True
+
+    def _conditional(self, block: ms.CircuitIfBlock) -> None:
+        """A conditional S is made of two T gates, so it becomes a conditional Z, or nothing."""
+        rotations = [one for item in block.body_copy() for one in _conditional_rotations(item)]
+        as_s = self._takes_s(any(round(2 * rotation.angle) % 2 for rotation in rotations))
+        for rotation in rotations:
+            quarters = abs(round(2 * rotation.angle))
+            if quarters == 2 or (quarters == 1 and as_s):
+                for letter, qubit in (factor for axis in rotation.axes for factor in axis):
+                    self._lines.append(f"C{letter} rec[{block.condition.value}] {qubit}")
+                    if block.condition.is_inverted_result_target:
+                        self._lines.append(f"{letter} {qubit}")
+
+
+def _conditional_rotations(
+    item: ms.CircuitInstruction | ms.CircuitRepeatBlock | ms.CircuitIfBlock,
+) -> list[_Rotation]:
+    if isinstance(item, ms.CircuitInstruction) and len(ms.gate_data(item.name).rotations) <= 1:
+        rotations = list(_rotations(item))
+        if all(abs(math.remainder(one.angle, 0.5)) <= _CLIFFORD_TOLERANCE for one in rotations):
+            return rotations
+    raise CircuitError(
+        f"line {item.line}: {item.name} inside an IF block has no Clifford stand-in; only Pauli "
+        "gates and their square roots, such as S, have one there",
+        item.line,
+    )
+
+
+class _Disguiser(_Writer):
+    """Keeps what rounding takes away, as rotations that are the identity without their tags."""
+
+    def _gate(
+        self, instruction: ms.CircuitInstruction, rotations: Sequence[_Rotation], as_s: bool
+    ) -> None:
+        if as_s and instruction.name in _SHOWN_AS_S:
+            self._copy(instruction)
+        else:
+            super()._gate(instruction, rotations, as_s)
+
+    def _remainder(self, rotation: _Rotation, angle: float) -> None:
+        if single := rotation.on_single_qubits():
+            self._lines.append(f"R_{single[0]}({angle!r}) {single[1]}")
+        else:  # the tag of a product's rotation sits on an SPP, which the next line undoes
+            products = " ".join(rotation.products())
+            self._lines += [f"R_PAULI({angle + 0.5!r}) {products}", f"SPP_DAG {products}"]
+
+    def _conditional(self, block: ms.CircuitIfBlock) -> None:
+        raise CircuitError(f"line {block.line}: a stim.Circuit cannot hold an IF block", block.line)
