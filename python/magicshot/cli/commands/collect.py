@@ -1,0 +1,279 @@
+"""`magicshot collect`: a whole study, which the same command resumes."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import importlib
+import json
+import math
+import os
+import re
+import signal
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import magicshot as ms
+from magicshot.cli.arguments import (
+    Subparsers,
+    add_command,
+    add_postselect,
+    add_raw,
+    add_seed,
+    read_circuit,
+    shot_count,
+    whole_number,
+)
+from magicshot.error_model import model_for_decoding
+from magicshot.errors import ArgumentError, Error
+from magicshot.stand_in import T_GATE_RULES
+
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_TIME_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = add_command(
+        subparsers, "collect", run, "estimate logical error rates, in a study that can be resumed"
+    )
+    parser.add_argument(
+        "--save_resume_filepath",
+        required=True,
+        metavar="FILE",
+        help="results in sinter's CSV format; what the file holds already counts",
+    )
+    add_postselect(parser)
+    add_raw(parser)
+    add_seed(parser)
+    parser.add_argument("--quiet", action="store_true", help="print no progress and no summary")
+    _add_tasks(parser.add_argument_group("tasks: one for each combination"))
+    _add_limits(parser.add_argument_group("limits: a task stops at the first that it reaches"))
+    _add_workers(parser.add_argument_group("workers"))
+
+
+def _add_tasks(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--circuits",
+        nargs="+",
+        required=True,
+        metavar="FILE",
+        help="a name such as d=5,p=0.001.stim gives the task that metadata",
+    )
+    group.add_argument(
+        "--p", nargs="+", type=_number, help="scale each circuit's noise to these strengths"
+    )
+    group.add_argument(
+        "--base_p",
+        type=_number,
+        metavar="P",
+        help="the strength of the circuits as they are written (default: the p in a file's name, "
+        "or the one probability that all of its noise has)",
+    )
+    group.add_argument(
+        "--noise_scales",
+        nargs="+",
+        type=_number,
+        metavar="FACTOR",
+        help="in place of --p: multiply every probability of noise by these factors",
+    )
+    group.add_argument(
+        "--decoders",
+        nargs="+",
+        default=["none"],
+        metavar="NAME",
+        help="sinter's decoders, such as pymatching, or none (the default)",
+    )
+    group.add_argument(
+        "--custom_decoders_module_function",
+        nargs="+",
+        default=[],
+        metavar="MODULE:FUNCTION",
+        help="functions that return more decoders by name, as for sinter",
+    )
+    group.add_argument(
+        "--simulate",
+        nargs="+",
+        choices=("exact", "stand_in"),
+        help="the circuit itself (the default), its Clifford stand-in with twirled noise, or both",
+    )
+    group.add_argument(
+        "--t_gates",
+        choices=T_GATE_RULES,
+        default="auto",
+        help="what T gates become in the stand-in and the decoder's model (default: %(default)s)",
+    )
+    group.add_argument(
+        "--metadata",
+        nargs="+",
+        type=_key_and_value,
+        default=[],
+        metavar="KEY=VALUE",
+        help="more metadata for every task",
+    )
+
+
+def _add_limits(group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--max_shots", type=shot_count, metavar="N", help="such as 1e12")
+    group.add_argument("--max_errors", type=shot_count, metavar="N", help="may be overshot")
+    group.add_argument(
+        "--relative_precision",
+        type=_number,
+        metavar="R",
+        help="half the 95%% interval as a share of the error rate, such as 0.1",
+    )
+    group.add_argument(
+        "--max_seconds",
+        type=_duration,
+        metavar="TIME",
+        help="the time of all workers on one task, earlier runs included: 90, 15m or 2h",
+    )
+    group.add_argument(
+        "--time_limit", type=_duration, metavar="TIME", help="time on the clock for this whole run"
+    )
+
+
+def _add_workers(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--workers",
+        "--processes",
+        type=lambda text: None if text == "auto" else whole_number(1, 2**16)(text),
+        metavar="N",
+        help="CPU workers, of one core each (default: use every core)",
+    )
+    group.add_argument(
+        "--devices",
+        "--device",
+        nargs="+",
+        default=["cpu"],
+        metavar="D",
+        help="cpu (the default), gpu, cuda:N, hip:N, all_gpus, or all for GPUs and cores",
+    )
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    group.add_argument(
+        "--method",
+        choices=("auto", "grouped", "per_shot"),
+        default="auto",
+        help="how tasks with no decoder are counted (default: %(default)s)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from magicshot.study.display import summary
+
+    tasks: list[ms.Task] = []
+    for path, metadata in zip(arguments.circuits, _metadata(arguments.circuits), strict=True):
+        circuit = read_circuit(path)
+        try:
+            tasks += _tasks(circuit, metadata | dict(arguments.metadata), arguments)
+        except Error as error:
+            raise ArgumentError(f"{path}: {error}") from None
+    with _termination_as_interrupt():
+        stats = ms.collect(
+            tasks,
+            max_shots=arguments.max_shots,
+            max_errors=arguments.max_errors,
+            relative_precision=arguments.relative_precision,
+            max_seconds=arguments.max_seconds,
+            time_limit=arguments.time_limit,
+            save_resume_filepath=arguments.save_resume_filepath,
+            seed=arguments.seed,
+            workers=arguments.workers,
+            devices=arguments.devices,
+            scheduler=arguments.scheduler,
+            custom_decoders=_custom_decoders(arguments.custom_decoders_module_function),
+            method=arguments.method,
+            print_progress=False if arguments.quiet else None,
+        )
+    if not arguments.quiet:
+        encoding = sys.stdout.encoding or "utf-8"
+        print(summary(stats).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _tasks(
+    written: ms.Circuit, metadata: dict[str, Any], arguments: argparse.Namespace
+) -> Iterator[ms.Task]:
+    from magicshot.study.task import NO_DECODER, scaled_circuits
+
+    rule = arguments.t_gates
+    sweep = arguments.p, arguments.base_p, arguments.noise_scales
+    for circuit, scaled in scaled_circuits(written, metadata, *sweep):
+        model = None
+        if rule != "auto" and set(arguments.decoders) != {NO_DECODER}:
+            model = model_for_decoding(circuit, t_gates=rule)
+        for simulated in arguments.simulate or ["exact"]:
+            sampled = circuit if simulated == "exact" else circuit.stand_in(t_gates=rule)
+            for decoder in arguments.decoders:
+                yield ms.Task(
+                    sampled,
+                    decoder=decoder,
+                    postselect=arguments.postselect,
+                    json_metadata=scaled | ({"simulated": simulated} if arguments.simulate else {}),
+                    raw=arguments.raw,
+                    detector_error_model=model,
+                )
+
+
+def _metadata(paths: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """From each file's name. Its folder is named only to tell it from a namesake."""
+    namesakes = Counter(path.stem for path in {Path(path).resolve() for path in paths})
+    for path in map(Path, paths):
+        words = path.stem.split(",")
+        metadata = dict(_key_and_value(word) for word in words if word.find("=") > 0)
+        if name := ",".join(word for word in words if word.find("=") <= 0):
+            metadata.setdefault("name", name)
+        if namesakes[path.stem] > 1:
+            metadata["folder"] = os.path.relpath(path.parent)
+        yield metadata
+
+
+def _key_and_value(text: str) -> tuple[str, Any]:
+    """A value is a number only as JSON would write one, so that 007 and nan stay text."""
+    key, sign, value = text.partition("=")
+    if not key or not sign:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form KEY=VALUE")
+    is_number = key != "name" and _JSON_NUMBER.fullmatch(value) and math.isfinite(float(value))
+    return key, json.loads(value) if is_number else value
+
+
+def _number(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    hint = "; use a decimal point, and spaces between values" if "," in text else ""
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of 0 or more{hint}")
+
+
+def _duration(text: str) -> float:
+    if text[-1:] in _TIME_UNITS:
+        return _number(text[:-1]) * _TIME_UNITS[text[-1]]
+    return _number(text)
+
+
+def _custom_decoders(sources: Sequence[str]) -> dict[str, Any]:
+    decoders = {}
+    if sources and "" not in sys.path:
+        sys.path.append("")  # the user's module is likely to be in the current folder
+    for source in sources:
+        module, _, function = source.partition(":")
+        make = getattr(importlib.import_module(module), function, None) if module else None
+        if not callable(make):
+            raise ArgumentError(f"{source!r} does not name a function, as MODULE:FUNCTION would")
+        decoders.update(make())
+    return decoders
+
+
+@contextlib.contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """A batch system's SIGTERM then saves what is finished, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,207 @@
+"""Samplers that let sinter run its decoders on the true circuit, T gates and all.
+
+    sinter.collect(
+        tasks=[magicshot.sinter.task(circuit)],
+        decoders=["magicshot-pymatching"],
+        custom_decoders=magicshot.sinter.samplers(),
+        ...
+    )
+
+For sinter's command: `--custom_decoders_module_function magicshot.sinter:samplers`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import magicshot as ms
+from magicshot._extras import require
+from magicshot.error_model import model_for_decoding
+from magicshot.postselection import Postselection, postselection_mask
+from magicshot.stand_in import SmallRotationRule, TGateRule, disguised_as_stand_in
+from magicshot.study.decoding import compile_decoder, count_mistakes, find_decoder
+from magicshot.study.stats import Counts
+
+if TYPE_CHECKING:
+    import sinter
+    import stim
+else:
+    sinter = require("sinter", extra="sinter", purpose="magicshot.sinter")
+
+__all__ = ["Sampler", "gpu_samplers", "samplers", "task", "to_stim"]
+
+_BATCH_SECONDS = 1.0
+_FIRST_BATCH_SHOTS = 16
+_GROWTH = 4
+
+
+class Sampler(sinter.Sampler):  # type: ignore[misc]
+    """Samples a task's circuit with the gates that its tags stand for.
+
+    Args:
+        decoder: The name of one of sinter's decoders, or a sinter.Decoder. With None, any flip of
+            an observable is an error, and the shots are counted rather than sampled.
+        device: As for magicshot.Sampler.
+        stand_in: Sample the Clifford stand-in, with its twirled noise, in place of the circuit.
+        t_gates, small_rotations: The rules of the stand-in. The decoder gets the stand-in's error
+            model, unless the task brings one that is not just Stim's reading of its circuit.
+    """
+
+    def __init__(
+        self,
+        decoder: str | sinter.Decoder | None = None,
+        *,
+        device: str = "cpu",
+        stand_in: bool = False,
+        t_gates: TGateRule = "auto",
+        small_rotations: SmallRotationRule = "twirl",
+    ) -> None:
+        self.decoder = find_decoder(decoder) if isinstance(decoder, str) else decoder
+        self.device = device
+        self.stand_in = stand_in
+        self.t_gates = t_gates
+        self.small_rotations = small_rotations
+
+    def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:
+        if task.circuit is None:
+            circuit = ms.Circuit.from_file(task.circuit_path)
+        else:
+            circuit = ms.Circuit(task.circuit)
+        rules: dict[str, Any] = {"t_gates": self.t_gates, "small_rotations": self.small_rotations}
+        model = None
+        if self.decoder is not None:
+            model = task.detector_error_model
+            if model is None or _is_blind_to_tags(model, circuit):
+                model = model_for_decoding(circuit, **rules)
+        sampled = circuit.stand_in(**rules) if self.stand_in else circuit
+        return _CompiledSampler(sampled, task, self.decoder, model, self.device)
+
+
+def samplers(
+    custom_decoders: Mapping[str, sinter.Decoder] | None = None, **options: Any
+) -> dict[str, Sampler]:
+    """For `custom_decoders=`: "magicshot" has no decoder, "magicshot-NAME" the decoder NAME.
+
+    Args:
+        custom_decoders: Decoders by name, beside sinter's own.
+        options: The keywords of Sampler. With `stand_in=True` the names start with "stand_in" in
+            place of "magicshot", so that results of the two are never mixed.
+    """
+    prefix = "stand_in" if options.get("stand_in") else "magicshot"
+    decoders = {**sinter.BUILT_IN_DECODERS, **(custom_decoders or {})}
+    named = {f"{prefix}-{name}": Sampler(decoder, **options) for name, decoder in decoders.items()}
+    return {prefix: Sampler(**options), **named}
+
+
+def gpu_samplers() -> dict[str, Sampler]:
+    """`samplers(device="gpu")`, for sinter's command, which cannot pass an argument."""
+    return samplers(device="gpu")
+
+
+def to_stim(circuit: ms.Circuit | stim.Circuit | str) -> stim.Circuit:
+    """The circuit with its non-Clifford gates as tags, in a form that sinter accepts.
+
+    sinter has Stim analyse every circuit, which ignores tags and refuses uncertain detectors.
+    Here, unlike in `Circuit.to_stim`, the gates under the tags are those of the stand-in.
+    """
+    return disguised_as_stand_in(ms.Circuit(circuit), "auto").to_stim()
+
+
+def task(
+    circuit: ms.Circuit | stim.Circuit | str, *, postselect: Postselection = None, **options: Any
+) -> sinter.Task:
+    """A sinter.Task for the samplers of this module.
+
+    Args:
+        postselect: The detectors that discard a shot; see `postselection_mask`.
+        options: The other keywords of sinter.Task.
+    """
+    circuit = ms.Circuit(circuit)
+    tagged = to_stim(circuit)
+    if (mask := postselection_mask(circuit, postselect)).any():
+        options["postselection_mask"] = np.packbits(mask, bitorder="little")
+    if "detector_error_model" not in options and _stims_reading(tagged, False) is None:
+        # sinter would stop at observables that are random by design.
+        options["detector_error_model"] = model_for_decoding(circuit)
+    return sinter.Task(circuit=tagged, **options)
+
+
+def _stims_reading(tagged: stim.Circuit, decompose: bool) -> stim.DetectorErrorModel | None:
+    with contextlib.suppress(ValueError):
+        return tagged.detector_error_model(
+            decompose_errors=decompose, approximate_disjoint_errors=True
+        )
+    return None
+
+
+def _is_blind_to_tags(model: stim.DetectorErrorModel, circuit: ms.Circuit) -> bool:
+    """Whether the model is Stim's own for the tagged circuit, as sinter makes by default.
+
+    A circuit's probabilities reach sinter's workers with six digits, hence the tolerance.
+    """
+    tagged = circuit.to_stim()
+    if circuit.stand_in().to_stim() == tagged:
+        return False
+    readings = (_stims_reading(tagged, decompose) for decompose in (True, False))
+    flat = model.flattened()
+    return any(
+        reading is not None and reading.flattened().approx_equals(flat, atol=1e-5)
+        for reading in readings
+    )
+
+
+class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
+    def __init__(
+        self,
+        circuit: ms.Circuit,
+        task: sinter.Task,
+        decoder: sinter.Decoder | None,
+        model: stim.DetectorErrorModel | None,
+        device: str,
+    ) -> None:
+        mask = task.postselection_mask
+        if mask is not None:
+            mask = np.unpackbits(mask, count=circuit.num_detectors, bitorder="little")
+        program = ms.compile(
+            circuit,
+            postselection_mask=mask,
+            normalize_syndromes=True,
+            outputs=["observables"] if decoder is None else ["detectors", "observables"],
+        )
+        # sinter runs one process for each core.
+        self._sampler = ms.Sampler(program, device=device, threads=1)
+        self._decode = None if decoder is None else compile_decoder(decoder, model)
+        self._postselected_observables = task.postselected_observables_mask
+        self._batch_shots = _FIRST_BATCH_SHOTS
+
+    def handles_throttling(self) -> bool:
+        """sinter's own batches of 1024 shots are far too small for counting or a GPU."""
+        return True
+
+    def sample(self, suggested_shots: int) -> sinter.AnonTaskStats:
+        shots = max(min(suggested_shots, self._batch_shots), 1)
+        began = time.perf_counter()
+        counts = self._count(shots, secrets.randbits(64))
+        seconds = time.perf_counter() - began
+        if seconds > _BATCH_SECONDS:
+            self._batch_shots = max(shots // 2, 1)
+        elif seconds < _BATCH_SECONDS / 2 and shots == self._batch_shots:
+            self._batch_shots = min(shots * _GROWTH, 2**62)
+        return sinter.AnonTaskStats(
+            shots=shots, errors=counts.errors, discards=counts.discards, seconds=seconds
+        )
+
+    def _count(self, shots: int, seed: int) -> Counts:
+        sampler = self._sampler
+        if self._decode is None and self._postselected_observables is None:
+            totals = ms.count(sampler.program, shots, seed, threads=1, device=sampler.device)
+            return Counts(shots=shots, errors=totals.logical_errors, discards=totals.discards)
+        return count_mistakes(
+            sampler, self._decode, seed, range(shots), self._postselected_observables
+        )

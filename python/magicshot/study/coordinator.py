@@ -1,0 +1,160 @@
+"""`collect`: checks what it was given, opens the file, starts the workers and runs the loop."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import secrets
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, get_args
+
+from magicshot._arguments import MAX_SHOTS, choice, optional_seed, shot_count, whole_number
+from magicshot.counting import Method
+from magicshot.errors import ArgumentError
+from magicshot.study.cuts import Cuts
+from magicshot.study.decoding import find_decoder
+from magicshot.study.display import LiveDisplay, describe
+from magicshot.study.loop import Loop, ProgressCallback
+from magicshot.study.parts import Recipe
+from magicshot.study.resume_file import ResumeFile
+from magicshot.study.schedule import Schedule
+from magicshot.study.stats import Counts, TaskStats
+from magicshot.study.stopping import StopRule
+from magicshot.study.task import NO_DECODER, Task
+from magicshot.study.workers import start_runner
+
+if TYPE_CHECKING:
+    import sinter
+    from distributed import Client
+
+_MAX_WORKERS = 2**16
+
+
+def collect(
+    tasks: Task | Iterable[Task],
+    *,
+    max_shots: int | None = None,
+    max_errors: int | None = None,
+    relative_precision: float | None = None,
+    max_seconds: float | None = None,
+    time_limit: float | None = None,
+    save_resume_filepath: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    devices: str | Sequence[str] = "cpu",
+    scheduler: str | Client | None = None,
+    custom_decoders: Mapping[str, sinter.Decoder] | None = None,
+    method: Method = "auto",
+    print_progress: bool | None = None,
+    progress_callback: ProgressCallback | None = None,
+) -> list[TaskStats]:
+    """Takes shots of each task until it reaches one of its limits, and returns the totals.
+
+    The totals come in the order of the tasks, equal tasks once, and include what the resume file
+    held. Several local workers are separate processes, so a script must call this under
+    `if __name__ == "__main__":`.
+
+    Args:
+        max_shots: For each task; met exactly.
+        max_errors: For each task; may be overshot.
+        relative_precision: For each task: half the 95% interval, as a share of the error rate.
+        max_seconds: For each task: the time of all workers, earlier runs included.
+        time_limit: Seconds on the clock, for this call as a whole.
+        save_resume_filepath: A file in sinter's CSV format, to go on from and to add to.
+        seed: With one, limits on shots, errors and precision lead to the same totals whatever
+            the workers and however often the run is stopped. By default, from the system's entropy.
+        workers: CPU workers, of one core each. By default every core is used.
+        devices: Each "cpu", a GPU as Sampler names it, "all_gpus", or "all" for GPUs and cores.
+        scheduler: The address of a Dask scheduler, or a distributed.Client, to run the parts on.
+        custom_decoders: Decoders by name, beside sinter's own.
+        method: How tasks with no decoder are counted; see `count`.
+        print_progress: Show a live table on standard error. By default, if that is a terminal.
+        progress_callback: Called with the totals so far, at most four times a second.
+    """
+    rule = StopRule(
+        None if max_shots is None else shot_count(max_shots, "max_shots"),
+        None if max_errors is None else whole_number("max_errors", max_errors, 0, MAX_SHOTS),
+        _positive("relative_precision", relative_precision),
+        _positive("max_seconds", max_seconds),
+    )
+    time_limit = _positive("time_limit", time_limit)
+    if rule == StopRule() and time_limit is None:
+        raise ArgumentError(
+            "nothing would stop the study; give max_shots, max_errors, relative_precision, "
+            "max_seconds or time_limit"
+        )
+    choice("method", method, dict.fromkeys(get_args(Method)))
+    if workers is not None:
+        workers = whole_number("workers", workers, 1, _MAX_WORKERS)
+    if (seed := optional_seed(seed)) is None:
+        seed = secrets.randbits(64)
+    if print_progress is None:
+        print_progress = sys.stderr is not None and sys.stderr.isatty()
+    named = _by_identity([tasks] if isinstance(tasks, Task) else tasks)
+    if rule.max_shots is None and rule.max_seconds is None and time_limit is None:
+        _refuse_endless(named.values())
+    recipes = [_recipe(strong_id, task, custom_decoders) for strong_id, task in named.items()]
+    decodes = any(recipe.decoder is not None for recipe in recipes)
+
+    with contextlib.ExitStack() as stack:
+        runner = start_runner(
+            [devices] if isinstance(devices, str) else list(devices), workers, scheduler, decodes
+        )
+        stack.callback(runner.close)
+        file = display = None
+        if save_resume_filepath is not None:
+            file = stack.enter_context(contextlib.closing(ResumeFile(save_resume_filepath)))
+        schedules = {one.strong_id: _schedule(one, rule, method, seed, file) for one in recipes}
+        if print_progress:
+            display = stack.enter_context(contextlib.closing(LiveDisplay(sys.stderr)))
+        loop = Loop(named, schedules, runner, file, seed)
+        return loop.run(time_limit or math.inf, display, progress_callback)
+
+
+def _positive(name: str, value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise ArgumentError(f"{name} must be a positive number, not {value!r}")
+    return value
+
+
+def _by_identity(tasks: Iterable[Task]) -> dict[str, Task]:
+    named = {}
+    for task in tasks:
+        if not isinstance(task, Task):
+            raise TypeError(f"each task must be a magicshot.Task, not {type(task).__name__}")
+        named[task.strong_id()] = task
+    return named
+
+
+def _refuse_endless(tasks: Iterable[Task]) -> None:
+    for task in tasks:
+        if task.circuit.num_observables == 0:
+            raise ArgumentError(
+                f"the task {describe(task.json_metadata)!r} has no observable, so it would wait "
+                "for errors for ever; add an OBSERVABLE_INCLUDE, or give max_shots"
+            )
+
+
+def _recipe(strong_id: str, task: Task, decoders: Mapping[str, sinter.Decoder] | None) -> Recipe:
+    model = task.detector_error_model
+    return Recipe(
+        strong_id=strong_id,
+        key=secrets.token_hex(16),
+        circuit=str(task.circuit),
+        postselection_mask=task.postselection_mask.tobytes(),
+        raw=task.raw,
+        decoder=None if task.decoder == NO_DECODER else find_decoder(task.decoder, decoders),
+        error_model=None if model is None else str(model),
+    )
+
+
+def _schedule(
+    recipe: Recipe, rule: StopRule, method: Method, seed: int, file: ResumeFile | None
+) -> Schedule:
+    def find_cuts() -> Cuts:
+        return Cuts.for_counting(recipe.compile(), method) if recipe.decoder is None else Cuts()
+
+    earlier, first_shot = (Counts(), 0) if file is None else file.progress(recipe.strong_id, seed)
+    return Schedule(recipe, rule, find_cuts, seed, earlier, first_shot)

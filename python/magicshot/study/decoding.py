@@ -1,0 +1,147 @@
+"""Sampling a range of shots and counting those that a decoder gets wrong."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+import magicshot as ms
+from magicshot._extras import require
+from magicshot.errors import ArgumentError
+from magicshot.study.stats import Counts
+
+if TYPE_CHECKING:
+    import sinter
+    import stim
+
+PackedRows: TypeAlias = npt.NDArray[np.uint8]
+Decode: TypeAlias = Callable[[PackedRows], PackedRows]
+"""From packed detection events to packed predictions of the observables, one row for each."""
+
+_BATCH_BYTES = 2**24
+
+
+def find_decoder(name: str, custom: Mapping[str, sinter.Decoder] | None = None) -> sinter.Decoder:
+    sinter = require("sinter", extra="sinter", purpose=f"the decoder {name!r}")
+    known = {**sinter.BUILT_IN_DECODERS, **(custom or {})}
+    if name not in known:
+        raise ArgumentError(f"there is no decoder {name!r}; the decoders are {', '.join(known)}")
+    if not any(
+        hasattr(known[name], way) for way in ("compile_decoder_for_dem", "decode_via_files")
+    ):
+        raise ArgumentError(f"{name!r} must be a sinter.Decoder, not {type(known[name]).__name__}")
+    return known[name]
+
+
+def compile_decoder(decoder: sinter.Decoder, model: stim.DetectorErrorModel) -> Decode:
+    """A function that shows the decoder each distinct syndrome of a batch once."""
+    decode = _through_memory(decoder, model) or _through_files(decoder, model)
+    width = -(-model.num_observables // 8)
+
+    def decode_distinct(syndromes: PackedRows) -> PackedRows:
+        distinct, places = distinct_rows(syndromes)
+        predictions = np.asarray(decode(distinct))
+        if predictions.shape != (len(distinct), width) or predictions.dtype != np.uint8:
+            raise ArgumentError(
+                f"the decoder returned {predictions.dtype} of shape {predictions.shape}, not "
+                f"bit-packed uint8 of shape {(len(distinct), width)}"
+            )
+        return predictions.take(places, axis=0)
+
+    return decode_distinct
+
+
+def count_mistakes(
+    sampler: ms.Sampler,
+    decode: Decode | None,
+    seed: int,
+    shots: range,
+    postselected_observables: PackedRows | None = None,
+) -> Counts:
+    """No decoder predicts no flip. A mistake in a postselected observable is a discard."""
+    program = sampler.program
+    batch = max(_BATCH_BYTES // ((program.num_detectors + program.num_observables) // 8 + 8), 1)
+    errors = kept = 0
+    for first in range(shots.start, shots.stop, batch):
+        rows = sampler.sample_survivors(
+            min(batch, shots.stop - first),
+            keep_records=True,
+            seed=seed,
+            first_shot=first,
+            bit_packed=True,
+        )
+        mistakes = rows.observables
+        if decode is not None and rows.passed_shots > 0:
+            mistakes = mistakes ^ decode(rows.detectors)
+        if postselected_observables is not None:
+            mistakes = mistakes[~(mistakes & postselected_observables).any(axis=1)]
+        kept += len(mistakes)
+        errors += int(np.count_nonzero(mistakes.any(axis=1)))
+    return Counts(shots=len(shots), errors=errors, discards=len(shots) - kept)
+
+
+def distinct_rows(rows: PackedRows) -> tuple[PackedRows, npt.NDArray[np.intp]]:
+    """The distinct rows, and the place of each given row among them."""
+    count, width = rows.shape
+    padded = np.zeros((count, max(-(-width // 8), 1) * 8), dtype=np.uint8)
+    padded[:, :width] = rows
+    words = padded.view(np.uint64)
+    # Sorting one hash for each row is many times faster than sorting the rows.
+    places, examples = _classes(_hashes(words))
+    if words.shape[1] > 1 and not np.array_equal(words[examples[places]], words):
+        places, examples = _classes(padded.view(f"V{padded.shape[1]}").ravel())
+    return rows[examples], places
+
+
+def _hashes(words: npt.NDArray[np.uint64]) -> npt.NDArray[np.uint64]:
+    """A row of one word is its own hash."""
+    hashes = words[:, 0].copy()
+    for column in words.T[1:]:
+        for _ in range(2):
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= column
+    return hashes
+
+
+def _classes(keys: npt.NDArray[Any]) -> tuple[npt.NDArray[np.intp], npt.NDArray[np.intp]]:
+    """The number of each key's class of equal keys, and the index of one key in each class."""
+    distinct, places = np.unique(keys, return_inverse=True)
+    examples = np.empty(len(distinct), dtype=np.intp)
+    examples[places] = np.arange(len(keys))
+    return places, examples
+
+
+def _through_memory(decoder: sinter.Decoder, model: stim.DetectorErrorModel) -> Decode | None:
+    if not hasattr(decoder, "compile_decoder_for_dem"):
+        return None
+    try:
+        compiled = decoder.compile_decoder_for_dem(dem=model)
+    except NotImplementedError:
+        return None
+    return lambda rows: compiled.decode_shots_bit_packed(bit_packed_detection_event_data=rows)
+
+
+def _through_files(decoder: sinter.Decoder, model: stim.DetectorErrorModel) -> Decode:
+    def decode(rows: PackedRows) -> PackedRows:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            model.to_file(folder / "model.dem")
+            rows.tofile(folder / "detectors.b8")
+            decoder.decode_via_files(
+                num_shots=len(rows),
+                num_dets=model.num_detectors,
+                num_obs=model.num_observables,
+                dem_path=folder / "model.dem",
+                dets_b8_in_path=folder / "detectors.b8",
+                obs_predictions_b8_out_path=folder / "predictions.b8",
+                tmp_dir=folder,
+            )
+            return np.fromfile(folder / "predictions.b8", dtype=np.uint8).reshape(len(rows), -1)
+
+    return decode

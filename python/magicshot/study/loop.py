@@ -1,0 +1,116 @@
+"""The loop of a study: hand out parts, accept their results, save them, and show them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from magicshot.study.display import LiveDisplay, Status
+from magicshot.study.resume_file import ResumeFile
+from magicshot.study.runner import Runner
+from magicshot.study.schedule import Schedule
+from magicshot.study.stats import Counts, TaskStats
+from magicshot.study.task import Task
+
+_REPORT_SECONDS = 0.25
+# Parts grow longer, and rows rarer, as a run goes on: a kill then costs a small share of the time
+# spent, and a long run still makes a small file.
+_PART_SECONDS = 0.2, 10.0
+_PART_SHARE_OF_RUN = 1 / 20
+_SAVE_SHARE_OF_RUN = 1 / 100
+_LONGEST_UNSAVED_SECONDS = 10.0
+
+ProgressCallback = Callable[[Sequence[TaskStats]], object]
+
+
+class Loop:
+    """Tasks and their schedules are keyed by strong_id."""
+
+    def __init__(
+        self,
+        tasks: Mapping[str, Task],
+        schedules: Mapping[str, Schedule],
+        runner: Runner,
+        file: ResumeFile | None,
+        seed: int,
+    ) -> None:
+        self._tasks = tasks
+        self._schedules = schedules
+        self._runner = runner
+        self._file = file
+        self._seed = seed
+        self._began = time.monotonic()
+        self._saved_at = 0.0
+
+    def run(
+        self, time_limit: float, display: LiveDisplay | None, callback: ProgressCallback | None
+    ) -> list[TaskStats]:
+        reported_at = -math.inf
+        try:
+            while self._elapsed < time_limit and (unfinished := self._unfinished()):
+                if self._elapsed - reported_at >= _REPORT_SECONDS:
+                    reported_at = self._elapsed
+                    self._report(time_limit, display, callback)
+                self._hand_out(unfinished)
+                self._accept()
+        finally:
+            self._save()
+        return self._stats()
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def _unfinished(self) -> list[Schedule]:
+        return [schedule for schedule in self._schedules.values() if not schedule.is_done]
+
+    def _hand_out(self, wanting: list[Schedule]) -> None:
+        """Tasks get equal time, so that a study that is cut short has a point for each."""
+        for device in self._runner.idle_devices():
+            while wanting:
+                schedule = min(wanting, key=lambda one: (one.running, one.total.seconds))
+                if (part := schedule.next_part(device, self._runner.workers)) is not None:
+                    self._runner.submit(part)
+                    break
+                wanting.remove(schedule)
+
+    def _accept(self) -> None:
+        shortest, longest = _PART_SECONDS
+        ideal_seconds = min(max(self._elapsed * _PART_SHARE_OF_RUN, shortest), longest)
+        for part, counts in self._runner.results(_REPORT_SECONDS):
+            self._schedules[part.recipe.strong_id].accept(part, counts, ideal_seconds)
+        patience = min(self._elapsed * _SAVE_SHARE_OF_RUN, _LONGEST_UNSAVED_SECONDS)
+        if self._elapsed - self._saved_at >= patience:
+            self._save()
+
+    def _save(self) -> None:
+        self._saved_at = self._elapsed
+        for strong_id, schedule in self._schedules.items():
+            first_shot, counts = schedule.take_unsaved()
+            if self._file is not None and counts.shots > 0:
+                self._file.append(self._named(strong_id, counts), self._seed, first_shot)
+
+    def _report(
+        self, time_limit: float, display: LiveDisplay | None, callback: ProgressCallback | None
+    ) -> None:
+        if callback is not None:
+            callback(self._stats())
+        if display is not None:
+            most = max(time_limit - self._elapsed, _REPORT_SECONDS)
+            left = [min(self._seconds_left(one), most) for one in self._schedules.values()]
+            display.draw(list(map(Status, self._stats(), left)), self._runner.workers)
+
+    def _seconds_left(self, schedule: Schedule) -> float:
+        if schedule.is_done:
+            return 0
+        if schedule.new_shots == 0:
+            return math.inf
+        return max(schedule.shots_left, 1) * self._elapsed / schedule.new_shots
+
+    def _stats(self) -> list[TaskStats]:
+        return [self._named(strong_id, one.total) for strong_id, one in self._schedules.items()]
+
+    def _named(self, strong_id: str, counts: Counts) -> TaskStats:
+        task = self._tasks[strong_id]
+        return TaskStats.of(counts, strong_id, task.decoder, task.json_metadata)

@@ -1,0 +1,220 @@
+"""Error rates and discard rates against a key of the metadata."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from magicshot._arguments import choice
+from magicshot._extras import require
+from magicshot.errors import ArgumentError
+from magicshot.study.display import describe, text_of
+from magicshot.study.results import read_stats
+from magicshot.study.stats import TaskStats
+from magicshot.study.task import NO_DECODER
+
+if TYPE_CHECKING:
+    import sinter
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_PANELS = {
+    "auto": (),
+    "error_rate": ("error_rate",),
+    "discard_rate": ("discard_rate",),
+    "both": ("error_rate", "discard_rate"),
+}
+_USUAL_KEYS = ("p", "noise_scale")
+_MARKERS = "osD^P*X"
+_MOST_MARKED_VALUES = 8
+
+
+class _Point(NamedTuple):
+    x: Any
+    stats: TaskStats
+
+
+def plot(
+    results: str | os.PathLike[str] | Iterable[TaskStats | sinter.TaskStats],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    x: str | None = None,
+    group: Sequence[str] | None = None,
+    show: Literal["auto", "error_rate", "discard_rate", "both"] = "auto",
+    title: str | None = None,
+    x_label: str | None = None,
+) -> Figure:
+    """Draws rates with their 95% intervals, and returns the Matplotlib figure.
+
+    Where no error was seen, an arrow points down from the top of the interval.
+
+    Args:
+        results: A results file, or what `collect`, `read_stats` or `sinter.collect` returned.
+        out: A file to save the figure in, named *.png, *.svg or *.pdf.
+        x: The metadata key of the horizontal axis. By default "p" or "noise_scale", or else a
+            key whose values differ.
+        group: The keys that tell curves apart, beside the decoder. By default, all the others.
+        show: "auto" shows the discard rate too if any shot was discarded.
+    """
+    figures = require("matplotlib.figure", extra="plot", purpose="plotting")
+    if out is not None and Path(out).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ArgumentError(f"cannot tell the format of {os.fspath(out)!r}; use .png, .svg or .pdf")
+    given: Iterable[Any] = (
+        read_stats(results) if isinstance(results, str | os.PathLike) else results
+    )
+    stats = [TaskStats.of(one, one.strong_id, one.decoder, one.json_metadata) for one in given]
+    if not (stats := [one for one in stats if one.shots > 0]):
+        raise ArgumentError("there is nothing to plot: the results hold no shots")
+    discards = any(one.discards for one in stats)
+    panels = choice("show", show, _PANELS) or _PANELS["both" if discards else "error_rate"]
+    key = _default_key(stats) if x is None else x
+    curves = _curves(stats, key, [group] if isinstance(group, str) else group)
+
+    figure: Figure = figures.Figure(figsize=(1.2 + 4.4 * len(panels), 4.4), layout="constrained")
+    for axes, rate in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        positions = _set_up_x(axes, [point.x for curve in curves.values() for point in curve])
+        lines = [
+            _draw(axes, curve, positions, rate, number, len(curves))
+            for number, curve in enumerate(curves.values())
+        ]
+        _set_up_y(axes, rate, discards)
+        axes.set_xlabel(_literal(x_label or key))
+    if any(curves):
+        labels = [_literal(label) for label in curves]
+        columns = max(min(len(labels), 45 * len(panels) // (max(map(len, labels)) + 6)), 1)
+        figure.set_figheight(4.4 + 0.22 * -(-len(labels) // columns))
+        figure.legend(lines, labels, loc="outside lower center", ncols=columns, frameon=False)
+    if title is not None:
+        figure.suptitle(_literal(title))
+    if out is not None:
+        figure.savefig(out, dpi=130)
+    return figure
+
+
+def _keys(stats: TaskStats) -> dict[str, Any]:
+    """The metadata and the decoder. sinter lets metadata be something other than a dict."""
+    metadata = stats.json_metadata
+    if not isinstance(metadata, Mapping):
+        metadata = {} if metadata is None else {"name": metadata}
+    return {"decoder": stats.decoder, **metadata}
+
+
+def _varying_keys(stats: Sequence[TaskStats]) -> list[str]:
+    keys = dict.fromkeys(key for one in stats for key in _keys(one))
+    return [key for key in keys if len({text_of(_keys(one).get(key)) for one in stats}) > 1]
+
+
+def _default_key(stats: Sequence[TaskStats]) -> str:
+    shared = [key for key in _keys(stats[0]) if all(key in _keys(one) for one in stats)]
+    varying = _varying_keys(stats)
+
+    def merit(key: str) -> tuple[bool, ...]:
+        numeric = all(_is_number(_keys(one)[key]) for one in stats)
+        return key != "decoder", key in varying, key in _USUAL_KEYS, numeric
+
+    return max(shared, key=merit)
+
+
+def _curves(
+    stats: Sequence[TaskStats], key: str, group: Sequence[str] | None
+) -> dict[str, list[_Point]]:
+    """By label. Tasks that would share a point, as after an edit of a circuit, are kept apart."""
+    known = dict.fromkeys(name for one in stats for name in _keys(one))
+    if unknown := [name for name in (key, *(group or ())) if name not in known]:
+        raise ArgumentError(f"no task has the key {unknown[0]!r}; the keys are {', '.join(known)}")
+    if lacking := [one for one in stats if key not in _keys(one)]:
+        raise ArgumentError(
+            f"the task {describe(lacking[0].json_metadata, lacking[0].decoder)!r} has no key "
+            f"{key!r}; plot against a key that every task has"
+        )
+    named = [name for name in (_varying_keys(stats) if group is None else group) if name != key]
+    by_decoder = key != "decoder" and len({one.decoder for one in stats}) > 1
+
+    curves: dict[str, list[_Point]] = defaultdict(list)
+    for one in sorted(stats, key=lambda one: [_order(_keys(one).get(name)) for name in named]):
+        keys = _keys(one)
+        label = describe({name: keys[name] for name in named if name in keys and name != "decoder"})
+        if by_decoder:
+            label = f"{label} {'no decoder' if one.decoder == NO_DECODER else one.decoder}".strip()
+        again = (f"{label} (variant {number})".strip() for number in itertools.count(2))
+        for free in itertools.chain([label], again):
+            if all(point.x != keys[key] for point in curves[free]):
+                curves[free].append(_Point(keys[key], one))
+                break
+    return {label: sorted(curve, key=lambda one: _order(one.x)) for label, curve in curves.items()}
+
+
+def _set_up_x(axes: Axes, values: Sequence[Any]) -> dict[str, float] | None:
+    """Returns the place of each value's text on an axis of categories; None on one of numbers."""
+    if not all(map(_is_number, values)):
+        names = list(dict.fromkeys(map(text_of, sorted(values, key=_order))))
+        slanted = {"rotation": 25, "ha": "right"} if sum(map(len, names)) > 40 else {}
+        axes.set_xticks(range(len(names)), [_literal(name) for name in names], **slanted)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        return {name: place for place, name in enumerate(names)}
+    distinct = sorted(set(values))
+    small_whole = all(isinstance(value, int) for value in distinct) and distinct[-1] < 100
+    if distinct[0] > 0 and not small_whole:
+        axes.set_xscale("log")
+    if len(distinct) <= _MOST_MARKED_VALUES:
+        axes.set_xticks(distinct, [f"{value:.3g}" for value in distinct])
+        axes.set_xticks([], minor=True)
+    return None
+
+
+def _set_up_y(axes: Axes, rate: str, discards: bool) -> None:
+    if rate == "error_rate":
+        axes.set_yscale("log")
+        axes.set_ylabel(f"Logical errors per {'kept ' if discards else ''}shot")
+    else:
+        axes.set_ylim(0, 1)
+        axes.set_ylabel("Share of shots discarded")
+    axes.grid(color="0.85")
+    axes.grid(which="minor", axis="y", color="0.94")
+
+
+def _draw(
+    axes: Axes,
+    curve: Sequence[_Point],
+    categories: Mapping[str, float] | None,
+    rate: str,
+    number: int,
+    curves: int,
+) -> Any:
+    """Draws one curve, and returns its line for the legend."""
+    seen, unseen = [], []
+    for x, stats in curve:
+        if categories is not None:
+            x = categories[text_of(x)] + 0.4 * (number - (curves - 1) / 2) / curves
+        if (estimate := getattr(stats, rate)) is None:
+            continue
+        if estimate.value == 0 and rate == "error_rate":
+            unseen.append((x, estimate.high))
+        else:
+            seen.append((x, estimate.value, estimate.low, estimate.high))
+    color = f"C{number % 10}"
+    xs, values, lows, highs = ([row[column] for row in seen] for column in range(4))
+    axes.vlines(xs, lows, highs, color=color)
+    axes.plot(xs + xs, lows + highs, "_", color=color)
+    for x, high in unseen:
+        axes.errorbar(x, high, yerr=high / 3, uplims=True, marker="_", color=color)
+    marker = _MARKERS[number % len(_MARKERS)]
+    style = "-" if categories is None else ""
+    return axes.plot(xs, values, marker=marker, markersize=4.5, linestyle=style, color=color)[0]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _order(value: Any) -> tuple[float, str]:
+    return (value, "") if _is_number(value) else (float("inf"), text_of(value))
+
+
+def _literal(text: str) -> str:
+    """Matplotlib reads text between dollars as a formula, and hides a label that starts with _."""
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")

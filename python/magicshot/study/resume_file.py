@@ -1,0 +1,116 @@
+"""The file that a study goes on from: locked, repaired on opening, and then only appended to."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import io
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from magicshot.errors import ArgumentError
+from magicshot.study.csv_format import format_row, parse_sheet
+from magicshot.study.ranges import next_shot, range_counts
+from magicshot.study.results import rows_by_task, total
+from magicshot.study.stats import Counts, TaskStats
+
+
+class ResumeFile:
+    """Holds the file's lock until closed. The system releases it however the process ends."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._name = os.fspath(path)
+        self._path = Path(path).resolve()
+        with self._naming_the_file():
+            self._file = _open_locked(self._path)
+            try:
+                self._file.seek(0)
+                data = self._file.readall()
+                sheet = parse_sheet(data, self._name)
+                self._rows = rows_by_task((self._name, row) for row in sheet.rows)
+                self._repair(data, sheet.to_bytes())
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self._file.close()
+
+    def progress(self, strong_id: str, seed: int) -> tuple[Counts, int]:
+        """A task's totals when the file was opened, and the first shot of `seed` left to take."""
+        rows = self._rows.get(strong_id, [])
+        return total(rows), next_shot(rows, seed, self._name)
+
+    def append(self, stats: TaskStats, seed: int, first_shot: int) -> None:
+        """Puts one row on the disk, whole or not at all."""
+        counts = range_counts(seed, first_shot, first_shot + stats.shots)
+        with self._naming_the_file():
+            _append(self._file, format_row(stats, counts))
+
+    def _repair(self, data: bytes, clean: bytes) -> None:
+        """Makes the file one that sinter reads and that rows can be added to."""
+        if clean.startswith(data):
+            _append(self._file, clean[len(data) :])
+        elif data.startswith(clean):
+            self._file.truncate(len(clean))
+        else:
+            self._replace(clean)
+
+    def _replace(self, data: bytes) -> None:
+        """The new file is complete and locked before it takes the name."""
+        draft = self._path.with_name(f".{self._path.name}.draft")
+        new = _open_locked(draft)
+        try:
+            new.truncate(0)
+            _append(new, data)
+            draft.chmod(stat.S_IMODE(self._path.stat().st_mode))
+            draft.replace(self._path)
+        except BaseException:
+            new.close()
+            draft.unlink(missing_ok=True)
+            raise
+        self._file.close()
+        self._file = new
+
+    @contextlib.contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            error.filename = self._name
+            raise
+
+
+def _open_locked(path: Path) -> io.FileIO:
+    if path.exists() and not path.is_file():
+        raise ArgumentError(f"{path} cannot be a resume file, since it is not a regular file")
+    while True:
+        file = io.FileIO(path, "a+")
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            file.close()
+            if error.errno in (errno.EWOULDBLOCK, errno.EACCES):
+                cause = "another process is collecting into this file; wait, or use another file"
+            else:
+                cause = f"cannot be locked ({error.strerror}); use a file system that has locks"
+            raise OSError(error.errno, cause) from None
+        # The last holder may have replaced the file between the opening and the locking.
+        if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+            return file
+        file.close()
+
+
+def _append(file: io.FileIO, data: bytes) -> None:
+    size = os.fstat(file.fileno()).st_size
+    try:
+        while data:
+            data = data[file.write(data) :]
+        os.fsync(file.fileno())
+    except BaseException:
+        with contextlib.suppress(OSError):  # if this fails too, the next opening drops the stump
+            file.truncate(size)
+        raise

@@ -1,0 +1,186 @@
+"""A circuit with the options that decide what its shots mean, and sweeps of its noise."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import magicshot as ms
+from magicshot.errors import ArgumentError
+from magicshot.postselection import Postselection, postselection_mask
+from magicshot.study.csv_format import OUR_ID_PREFIX, compact_json
+
+if TYPE_CHECKING:
+    import stim
+
+NO_DECODER = "none"
+
+# Whatever changes the meaning of stored rows, or the way that they are seeded, takes a new number.
+_IDENTITY_VERSION = 1
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+class Task:
+    """One point of a study.
+
+    Args:
+        circuit: A Circuit, a stim.Circuit or circuit text.
+        decoder: The name of a sinter decoder. With None or "none", any flip of an observable is
+            an error, and the shots are counted rather than sampled where that is faster.
+        postselect: The detectors that discard a shot; see `postselection_mask`.
+        json_metadata: What tells the task from others in the results and in plots.
+        raw: Use raw parities, not their changes from the noiseless reference.
+        detector_error_model: For the decoder; by default that of the circuit's stand-in.
+    """
+
+    def __init__(
+        self,
+        circuit: ms.Circuit | stim.Circuit | str,
+        *,
+        decoder: str | None = None,
+        postselect: Postselection = None,
+        json_metadata: Mapping[str, Any] | None = None,
+        raw: bool = False,
+        detector_error_model: stim.DetectorErrorModel | None = None,
+    ) -> None:
+        self.circuit = ms.Circuit(circuit)
+        self.decoder = NO_DECODER if decoder is None else _checked_name(decoder)
+        self.postselection_mask = postselection_mask(self.circuit, postselect)
+        self.json_metadata = _checked_metadata({} if json_metadata is None else json_metadata)
+        self.raw = bool(raw)
+        self.detector_error_model = None if self.decoder == NO_DECODER else detector_error_model
+        if self.raw and self.decoder != NO_DECODER:
+            raise ArgumentError("a decoder needs changes from the reference, not raw parities")
+        if self.detector_error_model is not None:
+            _check_sizes(self.circuit, self.detector_error_model)
+
+    def strong_id(self) -> str:
+        """The task's identity in results files: a hash of all that the constructor was given."""
+        model = self.detector_error_model
+        identity = {
+            "circuit": str(self.circuit),
+            "decoder": self.decoder,
+            "postselection_mask": self.postselection_mask.tobytes().hex(),
+            "json_metadata": self.json_metadata,
+            "raw": self.raw,
+            "detector_error_model": None if model is None else str(model),
+        }
+        digest = hashlib.sha256(compact_json(identity).encode()).hexdigest()
+        return f"{OUR_ID_PREFIX}{_IDENTITY_VERSION}-{digest[:32]}"
+
+    def __repr__(self) -> str:
+        return f"<magicshot.Task decoder={self.decoder!r} json_metadata={self.json_metadata!r}>"
+
+
+def sweep(
+    circuit: ms.Circuit | stim.Circuit | str,
+    *,
+    p: Iterable[float] | None = None,
+    base_p: float | None = None,
+    noise_scales: Iterable[float] | None = None,
+    json_metadata: Mapping[str, Any] | None = None,
+    **task_options: Any,
+) -> list[Task]:
+    """One task for each strength of the circuit's noise. Rotation angles are left alone.
+
+    Args:
+        p: Strengths to reach, by scaling every probability by p / base_p. Each task's metadata
+            gains "p".
+        base_p: The strength of the circuit as it is written. By default the metadata's "p", or
+            else the one probability that all of the circuit's noise has.
+        noise_scales: In place of `p`, the factors themselves. The metadata gains "noise_scale".
+        task_options: The other keywords of Task.
+    """
+    if p is None and noise_scales is None:
+        raise ArgumentError("a sweep needs p or noise_scales")
+    variants = scaled_circuits(ms.Circuit(circuit), json_metadata or {}, p, base_p, noise_scales)
+    return [Task(scaled, json_metadata=metadata, **task_options) for scaled, metadata in variants]
+
+
+def scaled_circuits(
+    circuit: ms.Circuit,
+    metadata: Mapping[str, Any],
+    p: Iterable[float] | None,
+    base_p: float | None,
+    noise_scales: Iterable[float] | None,
+) -> list[tuple[ms.Circuit, dict[str, Any]]]:
+    """The circuits of a sweep with their metadata; just the one when nothing is swept."""
+    if p is not None and noise_scales is not None:
+        raise ArgumentError("give p or noise_scales, not both")
+    if p is None and base_p is not None:
+        raise ArgumentError("base_p means nothing without p")
+    if p is not None:
+        key, values, base = "p", p, _base_strength(circuit, metadata, base_p)
+    elif noise_scales is not None:
+        key, values, base = "noise_scale", noise_scales, 1.0
+    else:
+        return [(circuit, dict(metadata))]
+    return [
+        (circuit.with_scaled_noise(value / base), {**metadata, key: value})
+        for value in map(float, values)
+    ]
+
+
+def _base_strength(circuit: ms.Circuit, metadata: Mapping[str, Any], given: float | None) -> float:
+    base = metadata.get("p") if given is None else given
+    if base is None:
+        found = sorted(set(_probabilities(circuit)) - {0})
+        if not found:
+            raise ArgumentError("the circuit has no noise to scale")
+        if len(found) > 1:
+            raise ArgumentError(
+                f"the circuit's noise has several probabilities ({found[0]} to {found[-1]}); say "
+                "with base_p which strength the circuit stands for, or give noise_scales"
+            )
+        base = found[0]
+    if not isinstance(base, int | float) or not 0 < base < math.inf:
+        raise ArgumentError(f"the circuit's own strength must be a positive number, not {base!r}")
+    return base
+
+
+def _probabilities(circuit: ms.Circuit) -> Iterator[float]:
+    for item in circuit:
+        if not isinstance(item, ms.CircuitInstruction):
+            yield from _probabilities(item.body_copy())
+        elif ms.gate_data(item.name).is_noisy_gate:
+            yield from item.gate_args_copy()
+
+
+def _checked_name(decoder: str) -> str:
+    if not isinstance(decoder, str):
+        raise TypeError(f"decoder must be a name, not {decoder!r}; see collect's custom_decoders")
+    is_plain = decoder.isprintable() and decoder == decoder.strip() != ""
+    if not is_plain or decoder.startswith(_FORMULA_SIGNS):
+        raise ArgumentError(
+            f"the decoder name {decoder!r} would not stay text in a CSV file; it must be "
+            "printable, have no space at either end, and not start with any of "
+            + " ".join(_FORMULA_SIGNS)
+        )
+    return decoder
+
+
+def _checked_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy, as it will come back from the file."""
+    if not isinstance(metadata, Mapping):
+        raise TypeError(f"json_metadata must be a dict, not {metadata!r}")
+    try:
+        text = json.dumps(dict(metadata), allow_nan=False, default=lambda array: array.tolist())
+    except (AttributeError, TypeError, ValueError):
+        raise ArgumentError(
+            f"json_metadata may hold only text, finite numbers, lists and dicts, not {metadata!r}"
+        ) from None
+    copy: dict[str, Any] = json.loads(compact_json(json.loads(text)))
+    return copy
+
+
+def _check_sizes(circuit: ms.Circuit, model: stim.DetectorErrorModel) -> None:
+    ours = circuit.num_detectors, circuit.num_observables
+    theirs = model.num_detectors, model.num_observables
+    if ours != theirs:
+        raise ArgumentError(
+            f"the error model has {theirs[0]} detectors and {theirs[1]} observables, but the "
+            f"circuit has {ours[0]} and {ours[1]}"
+        )

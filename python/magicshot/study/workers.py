@@ -1,0 +1,75 @@
+"""From the user's choice of devices, workers and scheduler to a runner."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import magicshot as ms
+from magicshot.errors import ArgumentError, DeviceError
+from magicshot.study.cluster import ClusterRunner
+from magicshot.study.processes import ProcessRunner
+from magicshot.study.runner import InlineRunner, Runner
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def start_runner(
+    devices: Sequence[str], workers: int | None, scheduler: str | Client | None, decodes: bool
+) -> Runner:
+    if not devices:
+        raise ArgumentError("devices is empty; give at least one, such as 'cpu'")
+    if scheduler is not None:
+        if workers is not None:
+            raise ArgumentError("with a scheduler the cluster decides the number of workers")
+        return ClusterRunner(scheduler, _cluster_devices(devices))
+
+    gpus = _local_gpus(devices)
+    if not {"cpu", "all"} & set(devices):
+        if workers is not None:
+            raise ArgumentError(
+                "workers is the number of CPU workers, so it needs the device 'cpu'; name a GPU "
+                "several times to give it several workers"
+            )
+        workers = 0
+    elif workers is None:
+        if not gpus and not decodes:  # the engine's own threads share tables and groups
+            return InlineRunner("cpu", threads=None)
+        workers = max(_usable_cores() - len(gpus), 1)
+    every = gpus + ["cpu"] * workers
+    if len(every) == 1:
+        return InlineRunner(every[0], threads=None if gpus else 1)
+    return ProcessRunner(every)
+
+
+def _local_gpus(devices: Sequence[str]) -> list[str]:
+    gpus = []
+    for device in devices:
+        if device in ("all", "all_gpus"):
+            found = ms.available_devices()
+            if not found and device == "all_gpus":
+                raise DeviceError("no GPU can be used; `magicshot devices` says why")
+            gpus += found
+        elif device != "cpu":
+            gpus.append(device)
+    return gpus
+
+
+def _cluster_devices(devices: Sequence[str]) -> list[str]:
+    """Each GPU worker uses the first GPU that it sees."""
+    meanings = {"all": ["gpu", "cpu"], "all_gpus": ["gpu"]}
+    chosen = {meant for device in devices for meant in meanings.get(device, [device])}
+    if len(chosen - {"cpu"}) > 1:
+        raise ArgumentError(
+            "on a cluster, give the device 'gpu' and let each worker see one GPU, in place of "
+            + " and ".join(sorted(chosen - {"cpu"}))
+        )
+    return sorted(chosen)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
