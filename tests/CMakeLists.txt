@@ -42,3 +42,5 @@ foreach(suite IN LISTS suites)
     add_subdirectory(${suite})
   endif()
 endforeach()
+
+add_subdirectory(toolchain)

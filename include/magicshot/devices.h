@@ -87,7 +87,7 @@ bool is_built(Vendor vendor);
 bool is_available(Vendor vendor);
 /// For Cuda or Hip. A back end that cannot be used is described, not an error.
 BackendInfo backend_info(Vendor vendor);
-/// Of "gpu", "cuda", "cuda:N", "hip" or "hip:N"; throws the DeviceError that a sampler would.
+/// Of any device of SamplingOptions but "cpu"; throws the DeviceError that a sampler would.
 DeviceProperties device_properties(const std::string& device = "gpu");
 
 /// Looks in this folder for NVRTC, hipRTC and the HIP runtime before the usual places. It has no

@@ -65,7 +65,7 @@ struct ParityReport {
   std::uint64_t seed = 0;
   /// If the device could not be opened, only its id is set.
   DeviceProperties device;
-  /// Where the general kernels came from: a code object's target, or "compiled at run time".
+  /// Where the general kernels came from: a code object's target, "compiled at run time" or "host".
   std::string code_object;
   /// As in BackendInfo; empty for an emulated device.
   std::string toolchain;

@@ -1,5 +1,6 @@
 #include "magicshot/devices.h"
 
+#include "gpu/controls.h"
 #include "gpu/vendor/backend.h"
 #include "gpu/vendor/kernel_cache.h"
 
@@ -18,7 +19,7 @@ BackendInfo backend_info(Vendor vendor) {
 }
 
 DeviceProperties device_properties(const std::string& device) {
-  return gpu::open_device(device)->properties();
+  return gpu::open_any_device(device)->properties();
 }
 
 void add_gpu_library_folder(const std::string& folder) {
@@ -32,7 +33,7 @@ std::string kernel_cache_folder() {
 
 DeviceBuffer::DeviceBuffer(const std::string& device, std::size_t bytes)
     : device_(device_properties(device)),
-      memory_(gpu::open_device(device_.id)->allocate(bytes)),
+      memory_(gpu::open_any_device(device_.id)->allocate(bytes)),
       size_(bytes) {}
 
 void DeviceBuffer::copy_to_host(void* host_memory, std::size_t bytes, std::size_t offset) const {
@@ -40,13 +41,13 @@ void DeviceBuffer::copy_to_host(void* host_memory, std::size_t bytes, std::size_
     throw ArgumentError("cannot copy " + std::to_string(bytes) + " bytes from offset " +
                         std::to_string(offset) + " of a buffer of " + std::to_string(size_));
   }
-  const auto stream = gpu::open_device(device_.id)->make_stream();
+  const auto stream = gpu::open_any_device(device_.id)->make_stream();
   stream->copy(gpu::Transfer::DeviceToHost, host_memory, static_cast<char*>(data()) + offset,
                bytes);
   stream->synchronize();
 }
 
 PageLockedBuffer::PageLockedBuffer(const std::string& device, std::size_t bytes)
-    : memory_(gpu::open_device(device)->allocate_page_locked(bytes)), size_(bytes) {}
+    : memory_(gpu::open_any_device(device)->allocate_page_locked(bytes)), size_(bytes) {}
 
 }  // namespace magicshot

@@ -18,10 +18,13 @@ void audit_subject(const Subject& subject, const std::shared_ptr<Device>& device
   Controls controls = subject.controls;
   controls.device = device;
   controls.on_launch = [&](const std::string& kernel) { launched.insert(kernel); };
+  const auto build_table = [&](u64 trial_shots, const Progress& progress) {
+    return cpu.build_table(*plan, trial_shots, progress);
+  };
   const auto with_batches = [&](u64 max_batch_shots) {
     SamplingOptions options = subject.options;
     options.max_batch_shots = max_batch_shots;
-    return make_executor(plan, options, cpu.decision_table(plan), controls);
+    return make_executor(plan, options, build_table, controls);
   };
   const std::unique_ptr<Executor> twin = cpu.make_executor(plan);
   std::unique_ptr<Executor> executor;
@@ -33,8 +36,8 @@ void audit_subject(const Subject& subject, const std::shared_ptr<Device>& device
     try {
       if (!executor) executor = with_batches(subject.shots);
       verdict = comparison.run({subject, *device, *twin, *executor, with_batches, seed});
-      coverage.add({comparison.name, *plan, executor->tier(), subject.options.precision, launched,
-                    verdict.outputs});
+      coverage.add({comparison.name, *plan, executor->tier(), subject.options.precision,
+                    subject.options.kernels, launched, verdict.outputs});
     } catch (const DeviceError& error) {
       verdict.difference = {INFINITY, error.what()};
     }

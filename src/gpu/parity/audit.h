@@ -14,7 +14,7 @@ namespace magicshot::gpu::parity {
 
 struct CpuSide {
   std::function<std::unique_ptr<Executor>(std::shared_ptr<const Plan>)> make_executor;
-  std::function<DecisionTableSource(std::shared_ptr<const Plan>)> decision_table;
+  std::function<DecisionTable(const Plan&, u64 trial_shots, const Progress&)> build_table;
   /// Plans of real circuits, to run beside the audit's own.
   std::vector<ProbePlan> compiled;
 };

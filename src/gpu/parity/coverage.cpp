@@ -47,10 +47,6 @@ std::vector<Action> one_action_of_each(std::index_sequence<Kinds...> /*kinds*/) 
   return {Action(std::in_place_index<Kinds>)...};
 }
 
-std::string setting_of(ExecutionTier tier, Precision precision) {
-  return std::string(label(tier)) + " " + std::string(label(precision));
-}
-
 constexpr std::string_view kCpuExecutor = "the CPU executor";
 
 }  // namespace
@@ -69,13 +65,14 @@ Coverage::Coverage(std::span<const KernelEntry> kernels, Module* general, bool g
     }
   }
   for (const ExecutionTier tier : all_tiers()) {
-    const auto serves_tier = [&](const Entry& entry) {
-      return entry.item.name.starts_with(label(tier));
-    };
-    if (general == nullptr && std::none_of(entries_.begin(), entries_.end(), serves_tier)) continue;
-    list("tier", label(tier), kCpuExecutor);
+    const bool has_generated =
+        generated && std::any_of(kernels.begin(), kernels.end(), [&](const KernelEntry& kernel) {
+          return kernel.generated && kernel.name.starts_with(label(tier));
+        });
+    if (general != nullptr || has_generated) list("tier", label(tier), kCpuExecutor);
     for (const Precision precision : all_precisions()) {
-      all_settings_.insert(setting_of(tier, precision));
+      if (general != nullptr) all_settings_.insert(label(tier, precision, KernelChoice::General));
+      if (has_generated) all_settings_.insert(label(tier, precision, KernelChoice::Generated));
     }
   }
   for (const Precision precision : all_precisions()) list("precision", label(precision), "fp64");
@@ -87,10 +84,7 @@ Coverage::Coverage(std::span<const KernelEntry> kernels, Module* general, bool g
     list("output", output, kCpuExecutor).needs_every_setting = true;
   }
   list("output", kTotalsOutput, kCpuExecutor).needs_every_setting = true;
-  // Only the general kernels force outcomes.
-  if (general != nullptr) {
-    list("output", kLogProbabilityOutput, kCpuExecutor).needs_every_setting = true;
-  }
+  list("output", kLogProbabilityOutput, kCpuExecutor).needs_every_setting = true;
 }
 
 Coverage::Entry& Coverage::list(std::string_view kind, std::string_view name,
@@ -114,7 +108,7 @@ void Coverage::add(const Exercise& exercise) {
     if (std::count(checks.begin(), checks.end(), exercise.check) == 0) {
       checks.emplace_back(exercise.check);
     }
-    entry->settings.insert(setting_of(exercise.tier, exercise.precision));
+    entry->settings.insert(label(exercise.tier, exercise.precision, exercise.choice));
   };
   for (const std::string& kernel : exercise.kernels) {
     if (find("kernel", kernel) == nullptr && !left_out_.contains(kernel)) {

@@ -19,6 +19,7 @@ struct Exercise {
   const Plan& plan;
   ExecutionTier tier;
   Precision precision;
+  KernelChoice choice;
   const std::set<std::string>& kernels;
   std::span<const std::string_view> outputs;
 };
@@ -30,14 +31,14 @@ class Coverage {
 
   void add(const Exercise& exercise);
 
-  /// A kernel must be linked and launched. An action or an output must be checked on every tier
-  /// and precision that has a kernel in the audit.
+  /// A kernel must be linked and launched. An action or an output must be checked on every tier,
+  /// in every precision, with general kernels and with generated ones where the tier has them.
   [[nodiscard]] std::vector<ParityItem> items() const;
 
  private:
   struct Entry {
     ParityItem item;
-    /// Such as "block_shared fp32".
+    /// Such as "block_shared, fp32, general".
     std::set<std::string> settings;
     bool needs_every_setting = false;
   };

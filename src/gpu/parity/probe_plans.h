@@ -19,7 +19,7 @@ struct ProbeShape {
   bool postselected = false;
   /// Probe and Unfold actions, which rule out a decision table.
   bool reads_state = false;
-  /// Readout actions, which also rule out forced shots.
+  /// A Readout action, which also rules out forced shots.
   bool readouts = false;
 };
 

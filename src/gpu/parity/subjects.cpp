@@ -42,6 +42,11 @@ std::string_view label(Precision precision) {
   return "";
 }
 
+std::string label(ExecutionTier tier, Precision precision, KernelChoice choice) {
+  return std::string(label(tier)) + ", " + std::string(label(precision)) +
+         (choice == KernelChoice::Generated ? ", generated" : ", general");
+}
+
 std::vector<ExecutionTier> all_tiers() {
   return values_from(ExecutionTier::ThreadPerShot);
 }
@@ -51,9 +56,7 @@ std::vector<Precision> all_precisions() {
 }
 
 std::string Subject::name() const {
-  std::string text = probe.name + ", " + std::string(label(options.tier)) + ", " +
-                     std::string(label(options.precision)) +
-                     (options.kernels == KernelChoice::Generated ? ", generated" : ", general");
+  std::string text = probe.name + ", " + label(options.tier, options.precision, options.kernels);
   if (block_size != 0) text += ", blocks of " + std::to_string(block_size);
   if (controls.table_trial_shots != 0) text += ", decision table";
   return text;
@@ -80,17 +83,19 @@ std::vector<Subject> list_subjects(const DeviceProperties& device, KernelChoice 
       "narrow",
       {.width = 4, .frame_words = 2, .postselected = true, .reads_state = true, .readouts = true});
   const ProbePlan wide = make_probe("wide", {.width = 11, .frame_words = 3, .reads_state = true});
+  const ProbePlan small = make_probe("small", {.width = 3, .frame_words = 1, .reads_state = true});
   for (const Precision precision : all_precisions()) {
     for (const ExecutionTier tier : all_tiers()) {
       add(narrow, kGeneral, tier, precision);
       add(wide, kGeneral, tier, precision);
       // The generator leaves the widest tier to the general kernels.
-      if (tier != BlockGlobal) add(narrow, kGenerated, tier, precision);
+      if (tier == BlockGlobal) continue;
+      add(narrow, kGenerated, tier, precision);
+      add(tier == BlockShared ? wide : small, kGenerated, tier, precision);
     }
-    Subject& spread = add(wide, kGeneral, BlockGlobal, precision);
-    spread.block_size = 64;
+    // Small blocks spread one shot over several of them.
+    add(wide, kGeneral, BlockGlobal, precision).block_size = 64;
   }
-  add(wide, kGenerated, BlockShared);
   for (const unsigned block_size : {37, 1024}) {
     add(narrow, kGeneral, ThreadPerShot).block_size = block_size;
   }
@@ -104,9 +109,9 @@ std::vector<Subject> list_subjects(const DeviceProperties& device, KernelChoice 
     const std::string name = std::to_string(words) + "-word";
     const u32 observables = words == 21 ? 70 : 3;
     add(make_probe(name + " Clifford", {0, words, observables, words % 2 == 0}), kGeneral);
-    const ProbePlan small = make_probe(name, {2, words, observables, words % 2 != 0});
-    add(small, kGeneral).controls.table_trial_shots = kTrialShots;
-    if (words == 1) add(small, kGenerated).controls.table_trial_shots = kTrialShots;
+    const ProbePlan tabled = make_probe(name, {2, words, observables, words % 2 != 0});
+    add(tabled, kGeneral).controls.table_trial_shots = kTrialShots;
+    if (words == 1) add(tabled, kGenerated).controls.table_trial_shots = kTrialShots;
   }
   for (const ProbePlan& probe : compiled) add(probe, kGeneral);
 

@@ -1,7 +1,6 @@
 // What the audit runs: each probe plan with the settings that lead it to the kernels.
 #pragma once
 
-#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +16,7 @@ std::vector<ExecutionTier> all_tiers();
 std::vector<Precision> all_precisions();
 std::string_view label(ExecutionTier tier);
 std::string_view label(Precision precision);
+std::string label(ExecutionTier tier, Precision precision, KernelChoice choice);
 
 struct Subject {
   ProbePlan probe;
