@@ -1,1 +1,2 @@
-target_sources(magicshot PRIVATE)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+target_sources(magicshot PRIVATE ${sources})

@@ -1,0 +1,134 @@
+#include "magicshot/count.h"
+
+#include <sstream>
+
+#include "api/checks.h"
+#include "api/program_impl.h"
+#include "base/parallel.h"
+#include "count/choice.h"
+#include "count/cost.h"
+#include "count/interval.h"
+#include "count/walk.h"
+#include "cpu/cpu_executor.h"
+#include "magicshot/errors.h"
+#include "magicshot/sampler.h"
+
+namespace magicshot {
+namespace {
+
+void check_confidence(double confidence) {
+  if (confidence > 0 && confidence < 1) return;
+  std::ostringstream message;
+  message << "confidence is " << confidence << "; give a share between 0 and 1, such as 0.95";
+  throw ArgumentError(message.str());
+}
+
+void check_options(u64 shots, const CountOptions& options) {
+  check_shot_range(0, shots);
+  check_threads(options.threads);
+  check_confidence(options.confidence);
+  if (options.memory_budget == 0) {
+    throw ArgumentError("memory_budget is 0; give a number of bytes, such as 2000000000");
+  }
+}
+
+Sampler sampler_for(const Program& program, const CountOptions& options) {
+  SamplingOptions sampling;
+  sampling.device = options.device;
+  sampling.threads = options.threads;
+  return Sampler(program, sampling);
+}
+
+/// How a count will be made.
+struct Way {
+  /// To walk; or if there is none, `program` is sampled.
+  std::optional<counting::Schedule> schedule;
+  Program program;
+  double nanoseconds = 0;
+
+  [[nodiscard]] CountMethod method() const {
+    return schedule ? CountMethod::Grouped : CountMethod::PerShot;
+  }
+};
+
+Way choose_way(const Program& program, u64 shots, const CountOptions& options) {
+  const bool on_gpu = options.device != "cpu" && !options.device.starts_with("emulated");
+  const counting::Job job{.shots = shots,
+                          .memory_budget = options.memory_budget,
+                          .per_shot_speedup = on_gpu ? counting::cost::kCoresInGpu : 1,
+                          .must_group = options.method == CountMethod::Grouped,
+                          .threads = options.threads.value_or(available_cores()),
+                          .progress = options.progress};
+  const auto sampling = [&](const Program& sampled) {
+    return Way{std::nullopt, sampled,
+               1e9 * sampled.estimated_seconds_per_shot() * static_cast<double>(shots) /
+                   job.per_shot_speedup};
+  };
+
+  // A short job would be over before other plans were compiled.
+  const double compiling =
+      counting::cost::kCompiledOperation * static_cast<double>(program.circuit().num_operations());
+  if (!job.must_group &&
+      counting::least_per_shot_nanoseconds(program.impl().compiled->plan, job) < compiling) {
+    return sampling(program);
+  }
+  const Program for_totals = program.impl().for_totals(options.progress);
+  if (options.method == CountMethod::PerShot) return sampling(for_totals);
+
+  if (job.must_group) cpu::require_state_memory(for_totals.peak_active_width());
+  std::optional<counting::Grouping> grouping =
+      counting::choose_grouping(program.impl().counting_plans(options.progress), job);
+  if (!grouping) return sampling(for_totals);
+  return {std::move(grouping->schedule), for_totals, grouping->nanoseconds};
+}
+
+}  // namespace
+
+CountResult count(const Program& program, std::uint64_t shots, const CountOptions& options) {
+  check_options(shots, options);
+  // A device that cannot be used is an error, even if the groups turn out not to need it.
+  if (options.device != "cpu") sampler_for(compile(Circuit()), options);
+  const Way way = choose_way(program, shots, options);
+
+  CountResult result;
+  result.seed = seed_or_entropy(options.seed);
+  result.method = way.method();
+  Totals& totals = result;
+  if (way.schedule) {
+    totals = counting::walk(*way.schedule, shots,
+                            {.seed = {result.seed},
+                             .threads = options.threads.value_or(available_cores()),
+                             .memory_budget = options.memory_budget,
+                             .progress = options.progress})
+                 .totals;
+  } else {
+    SampleOptions call;
+    call.seed = result.seed;
+    call.progress = options.progress;
+    totals = sampler_for(way.program, options).sample_survivors(shots, call);
+  }
+  result.error_rate = estimate_rate(result.logical_errors, result.passed_shots, options.confidence);
+  return result;
+}
+
+CountForecast forecast_count(const Program& program, std::uint64_t shots,
+                             const CountOptions& options) {
+  check_options(shots, options);
+  const Way way = choose_way(program, shots, options);
+  return {way.method(), 1e-9 * way.nanoseconds};
+}
+
+std::optional<RateEstimate> estimate_rate(std::uint64_t hits, std::uint64_t trials,
+                                          double confidence) {
+  check_confidence(confidence);
+  if (hits > trials) {
+    throw ArgumentError("hits is " + std::to_string(hits) + ", which is more than the " +
+                        std::to_string(trials) + " trials; give the hits first");
+  }
+  if (trials == 0) return std::nullopt;
+  const counting::Interval interval = counting::clopper_pearson(hits, trials, confidence);
+  return RateEstimate{static_cast<double>(hits) / static_cast<double>(trials), interval.low,
+                      interval.high, confidence};
+}
+
+}  // namespace magicshot

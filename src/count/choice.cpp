@@ -1,0 +1,133 @@
+#include "count/choice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "count/branches.h"
+#include "count/cost.h"
+#include "count/walk.h"
+#include "plan/describe.h"
+
+namespace magicshot::counting {
+namespace {
+
+/// Each trial has this many times the shots of the one before.
+constexpr u64 kGrowth = 8;
+/// Trials may spend these shares of what single shots, and groups, are expected to take.
+constexpr double kShareOfPerShot = 0.25;
+constexpr double kShareOfGrouped = 0.02;
+/// And no more nanoseconds than this, unless a few single shots take longer.
+constexpr double kLongestTrials = 4e8;
+/// A sampler keeps the amplitude work of about this many shots, and repeats that of any others.
+constexpr u64 kSharedShots = 1U << 16;
+/// Groups must be this much faster on one core, since they share out less well among many.
+constexpr double kMargin = 1.5;
+
+/// What a schedule costs while it has just one group.
+double cost_of_one_shot(const Schedule& schedule) {
+  double total = cost::kPass * static_cast<double>(schedule.steps.size() + 1);
+  for (const Step& step : schedule.steps) {
+    if (const auto* evolve = std::get_if<Evolve>(&step)) total += cost_per_start(*evolve);
+  }
+  return total;
+}
+
+double per_shot_nanoseconds(const Plan& plan, double amplitudes_per_shot, const Job& job) {
+  const double each = cost::kShot + cost::kShotFault * faults_per_shot(plan) +
+                      cost::kShotAmplitude * amplitudes_per_shot;
+  return each * static_cast<double>(job.shots) / job.per_shot_speedup;
+}
+
+/// A plan, and what the trials have shown of it.
+struct Candidate {
+  Candidate(const Plan& plan, const Job& job)
+      : schedule(make_schedule(plan)),
+        one_shot(cost_of_one_shot(schedule)),
+        forecast(one_shot * static_cast<double>(job.shots)) {}
+
+  /// Returns what the trial cost, which is no more than the limit.
+  double try_shots(u64 shots, double limit, const Job& job) {
+    const Progress unknown_share = [&](double) { job.progress(0); };
+    const WalkResult trial = walk(schedule, shots,
+                                  {.seed = {.value = shots, .trial = true},
+                                   .threads = job.threads,
+                                   .memory_budget = job.memory_budget,
+                                   .cost_limit = limit,
+                                   .progress = job.progress ? unknown_share : nullptr});
+    gave_up = !trial.finished;
+    if (gave_up) return limit;
+    extrapolate(trial.effort, static_cast<double>(job.shots) / static_cast<double>(shots), job);
+    last_cost = trial.effort.cost();
+    if (shots <= kSharedShots) {
+      amplitudes_per_shot = trial.effort.amplitudes / static_cast<double>(shots);
+    }
+    return last_cost;
+  }
+
+  /// Follows the power law of the last two trials until memory is full, and is linear from there.
+  void extrapolate(const Effort& effort, double scale, const Job& job) {
+    // A trial can seem not to grow only because its rarer histories have not appeared yet.
+    constexpr double kLeastPower = 0.2;
+    const double measured = std::log(effort.cost() / last_cost) / std::log(kGrowth);
+    const double power = last_cost == 0 ? 1 : std::clamp(measured, kLeastPower, 1.0);
+    const double room =
+        static_cast<double>(job.memory_budget) / static_cast<double>(effort.peak_bytes + 1);
+    const double scale_in_memory = std::clamp(std::pow(room, 1 / power), 1.0, scale);
+    forecast = effort.cost() * std::pow(scale_in_memory, power) * (scale / scale_in_memory);
+  }
+
+  Schedule schedule;
+  double one_shot;
+  /// Of the whole job.
+  double forecast;
+  double last_cost = 0;
+  double amplitudes_per_shot = 0;
+  bool gave_up = false;
+};
+
+}  // namespace
+
+double least_per_shot_nanoseconds(const Plan& plan, const Job& job) {
+  constexpr double kUnsharedShots = 100;
+  const double unshared = std::min(1.0, kUnsharedShots / static_cast<double>(job.shots));
+  return per_shot_nanoseconds(plan, unshared * amplitude_work(plan.actions), job);
+}
+
+std::optional<Grouping> choose_grouping(std::span<const std::shared_ptr<const Plan>> plans,
+                                        const Job& job) {
+  std::vector<Candidate> candidates;
+  for (const std::shared_ptr<const Plan>& plan : plans) candidates.emplace_back(*plan, job);
+  const auto sort = [&] {
+    std::ranges::stable_sort(candidates, std::ranges::less(), &Candidate::forecast);
+  };
+  sort();
+
+  double per_shot = least_per_shot_nanoseconds(*plans.back(), job);
+  const auto groups_win = [&] {
+    return job.must_group || candidates[0].forecast * kMargin < per_shot;
+  };
+  const double longest = kLongestTrials + 2 * kGrowth * candidates[0].one_shot;
+  double spent = 0;
+  for (u64 shots = kGrowth; shots <= job.shots / kGrowth; shots *= kGrowth) {
+    const double allowance = std::min(longest, kShareOfPerShot * per_shot);
+    const double limit = (allowance - spent) / static_cast<double>(candidates.size());
+    double amplitudes = std::numeric_limits<double>::infinity();
+    for (Candidate& candidate : candidates) {
+      spent += candidate.try_shots(shots, limit, job);
+      if (!candidate.gave_up) amplitudes = std::min(amplitudes, candidate.amplitudes_per_shot);
+    }
+    if (std::ranges::all_of(candidates, &Candidate::gave_up)) break;
+    std::erase_if(candidates, [](const Candidate& candidate) { return candidate.gave_up; });
+    sort();
+    if (shots <= kSharedShots) per_shot = per_shot_nanoseconds(*plans.back(), amplitudes, job);
+    if (groups_win() && spent > kShareOfGrouped * candidates[0].forecast + 1e7) break;
+  }
+
+  if (!groups_win()) return std::nullopt;
+  return Grouping{std::move(candidates[0].schedule), candidates[0].forecast};
+}
+
+}  // namespace magicshot::counting

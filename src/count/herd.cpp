@@ -1,0 +1,116 @@
+#include "count/herd.h"
+
+#include <utility>
+
+#include "count/cost.h"
+
+namespace magicshot::counting {
+namespace {
+
+/// A group may have room in a shard, in the post and in an index, and lists keep room to grow.
+constexpr std::size_t kRowsPerGroup = 6;
+/// A part gets this much whatever the budget, so that the work always moves on.
+constexpr u64 kLeastFreeBytes = 1U << 16;
+/// Rows and states have 32-bit numbers.
+constexpr u64 kMostFreeBytes = u64{1} << 38;
+
+}  // namespace
+
+Herd::Herd(std::size_t key_words, const WalkOptions& options)
+    : seed_(options.seed),
+      memory_budget_(options.memory_budget),
+      key_words_(key_words),
+      crew_(options.threads, options.progress),
+      settled_(key_words, crew_),
+      flying_(key_words, crew_) {}
+
+bool Herd::next_part() {
+  if (backlog_.empty()) return false;
+  Part part = backlog_.pop();
+  place_ = std::move(part.place);
+  const std::size_t shards = settled_.shards_for(part.groups.size());
+  const Groups none(key_words_);
+  settled_.assign(place_.hits == 0 ? part.groups : none, shards);
+  flying_.assign(place_.hits == 0 ? none : part.groups, shards);
+  return true;
+}
+
+void Herd::set_aside(const Groups& groups) {
+  if (groups.empty()) return;
+  const std::size_t others = settled_.size() + settled_.in_post() + flying_.in_post();
+  Part part{place_, Groups(key_words_)};
+  part.groups.append(groups);
+  part.place.share *=
+      static_cast<double>(groups.size()) / static_cast<double>(groups.size() + others);
+  place_.share -= part.place.share;
+  backlog_.push(std::move(part));
+  ++effort_.parts;
+  settled_.trim();
+  flying_.trim();
+}
+
+u64 Herd::free_bytes() const {
+  const u64 held = backlog_.bytes(place_.states.get()) + place_.states->bytes();
+  return std::clamp(memory_budget_ - std::min(memory_budget_, held), kLeastFreeBytes,
+                    kMostFreeBytes);
+}
+
+std::size_t Herd::most_groups() const {
+  return free_bytes() / (kRowsPerGroup * (key_words_ + 1) * sizeof(u64));
+}
+
+void Herd::note_bytes(u64 new_states) {
+  const u64 groups = settled_.size() + settled_.in_post() + flying_.in_post();
+  const u64 bytes = backlog_.bytes(place_.states.get()) + place_.states->bytes() + new_states +
+                    groups * kRowsPerGroup * (key_words_ + 1) * sizeof(u64);
+  effort_.peak_bytes = std::max(effort_.peak_bytes, bytes);
+}
+
+bool Herd::gather_flying() {
+  flying_.deliver();
+  return flying_.size() != 0;
+}
+
+void Herd::finish_step(std::size_t steps) {
+  note_bytes(0);
+  settled_.deliver();
+  if (const std::size_t shards = settled_.shards_for(settled_.size());
+      shards != settled_.shards()) {
+    settled_.assign(settled_.take(), shards);
+    flying_.assign(Groups(key_words_), shards);
+  }
+
+  const std::size_t next = settled_.size() == 0 ? steps : place_.step + 1;
+  const double done = place_.share * static_cast<double>(next - place_.step) /
+                      static_cast<double>(steps - place_.step);
+  crew_.advance(done);
+  place_.share -= done;
+  place_.step = next;
+  place_.hits = 0;
+}
+
+void Herd::run_pass(const Population& source, const Crew::Task& task) {
+  while (scratch_.size() < source.shards()) {
+    scratch_.push_back({AlignedVector<u64>(key_words_ + 64 / sizeof(u64)), {}});
+    results_.push_back({0, 0, Groups(key_words_)});
+  }
+  ++passes_;
+  const auto groups = static_cast<double>(source.size());
+  effort_.on_groups += cost::kPass + cost::kSweptGroup * groups;
+  crew_.run(source.shards(), cost::kPostedGroup * groups, task);
+}
+
+u64 Herd::collect_results() {
+  u64 counted = 0;
+  Groups unvisited(key_words_);
+  for (std::size_t shard = 0; shard < settled_.shards(); ++shard) {
+    ShardResult& result = results_[shard];
+    effort_.on_groups += cost::kPostedGroup * static_cast<double>(result.posted);
+    counted += result.counted;
+    unvisited.append(std::exchange(result.unvisited, Groups(key_words_)));
+  }
+  set_aside(unvisited);
+  return counted;
+}
+
+}  // namespace magicshot::counting
