@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/parallel.h"
 
@@ -30,7 +31,12 @@ u32 rounded_down(u64 shots) {
 }  // namespace
 
 Batch batch_in(const Slot& slot, u32 words, u64 seed, u64 first_shot, u32 shots) {
-  return {seed, first_shot, shots, words, slot.frames, slot.kept, slot.rows, slot.counts};
+  Batch batch{{}, first_shot, shots, words, slot.frames, slot.kept, slot.rows, slot.counts};
+  RoundKey next{static_cast<u32>(seed), static_cast<u32>(seed >> 32)};
+  for (RoundKey& key : batch.keys) {
+    key = std::exchange(next, {next.low + kPhiloxKeyStep0, next.high + kPhiloxKeyStep1});
+  }
+  return batch;
 }
 
 Pipeline::Pipeline(Device& device, const LoweredPlan& lowered, Workspace& workspace,

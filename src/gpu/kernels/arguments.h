@@ -32,9 +32,15 @@ inline constexpr u32 kPassedTotal = 0;
 inline constexpr u32 kErrorTotal = 1;
 inline constexpr u32 kFirstObservableTotal = 2;
 
+/// The seed as one round of Philox sees it.
+struct RoundKey {
+  u32 low;
+  u32 high;
+};
+
 /// The shots in flight. A shot's *row* is its place here.
 struct Batch {
-  u64 seed;
+  RoundKey keys[kPhiloxRounds];
   u64 first_shot;
   u32 shots;
   u32 words;
@@ -46,7 +52,6 @@ struct Batch {
   u32* num_pending;
 
   [[nodiscard]] MS_PORTABLE u64* frame(u32 row) const { return frames + u64{row} * words; }
-  [[nodiscard]] MS_PORTABLE ShotRandom random(u32 row) const { return {seed, first_shot + row}; }
 };
 
 /// A Section of the frame.
@@ -79,7 +84,7 @@ MS_PORTABLE u32 table_stride(u32 words) {
 }
 
 /// A FaultBlock. Here a fault is numbered by its *slot*: a column that has it as its own.
-struct HitBlock {
+struct alignas(16) HitBlock {
   u32 first_tail;
   u32 first_slot;
   u32 column_bits;

@@ -10,7 +10,7 @@ namespace magicshot::gpu {
 /// A shot's tasks are its fault blocks, and then runs of its coin folds.
 MS_DEVICE void run_noise_task(const DrawArguments& arguments, u32 row, u32 task) {
   const NoiseRecords& noise = arguments.noise;
-  const ShotRandom random = arguments.batch.random(row);
+  const RowRandom random(arguments.batch, row);
   u64* frame = arguments.batch.frame(row);
   if (task < noise.num_blocks) {
     Hits(noise, noise.blocks[task], task, random).for_each([&](u32 slot) {

@@ -63,56 +63,77 @@ MS_DEVICE void write_wave_rows(const ShortFrame<Words>& frame, ByteSection secti
   sync_wave();
 }
 
-/// `noise(frame, random)` adds a shot's faults and coins. Shared memory has `widest_row` bytes for
-/// each thread.
-template <u32 Words, typename Noise>
-MS_DEVICE void draw_short_with(const DrawArguments& arguments, const FrameShape& shape,
-                               Noise noise) {
-  using Frame = ShortFrame<Words>;
-  const Batch& batch = arguments.batch;
-  const u32 observable_mask = static_cast<u32>((u64{1} << shape.observables.bits) - 1);
-  u8* stage = shared_memory() + (thread_index() - lane_index()) * arguments.widest_row;
-  Tally tally(shape.observables.bits);
-  for (u32 first = grid_index() - lane_index(); first < batch.shots; first += grid_size()) {
-    // A lane past the end repeats the last shot, and nothing is kept of it.
-    const bool present = first + lane_index() < batch.shots;
-    const u32 row = least(first + lane_index(), batch.shots - 1);
-    const ShotRandom random = batch.random(row);
-    Frame frame(shape.initial, shape.words);
-    if (arguments.injected && present) frame.flip(Frame(batch.frame(row), shape.words));
-    noise(frame, random);
+/// What draw_short asks of a plan, answered from the arguments. A generated kernel has constants.
+struct AnyPlan {
+  MS_DEVICE static const FrameShape& shape(const DrawArguments& arguments) {
+    return reread(arguments).shape;
+  }
 
-    Fate fate = shape.has_steps ? Fate::Pending : Fate::Kept;
-    if (!present || frame.meets(Frame(shape.screened, shape.words))) fate = Fate::Discarded;
-    if (fate == Fate::Pending && arguments.table.slots != nullptr) {
-      fate = walk_table(arguments.table, shape, random, frame);
+  template <u32 Words>
+  MS_DEVICE static void add_noise(ShortFrame<Words>& frame, const NoiseRecords& noise,
+                                  const RowRandom& random) {
+    add_any_noise(frame, noise, random);
+  }
+
+  /// A loop, or the compiler works out all that follows from each layout ahead, and holds it.
+  template <typename Write>
+  MS_DEVICE static void for_each_output(const DrawArguments& arguments, Write write) {
+    const FrameShape& shape = arguments.shape;
+    MS_KEEP_LOOP
+    for (u32 i = 0; i < 3; ++i) {
+      const auto pick = [i](auto first, auto second, auto third) {
+        return i == 0 ? first : i == 1 ? second : third;
+      };
+      write(
+          pick(shape.detectors, shape.observables, shape.measurements),
+          pick(arguments.rows.detectors, arguments.rows.observables, arguments.rows.measurements));
     }
+  }
+};
 
-    const bool kept = fate == Fate::Kept;
-    if (fate == Fate::Pending || (arguments.leave_frames && present)) {
+template <u32 Words, typename Plan>
+MS_DEVICE Fate draw_shot(const DrawArguments& arguments, u32 row, ShortFrame<Words>& frame) {
+  using Frame = ShortFrame<Words>;
+  const RowRandom random(arguments.batch, row);
+  if (arguments.injected) frame.flip(Frame(arguments.batch.frame(row), frame.used()));
+  Plan::add_noise(frame, reread(arguments).noise, random);
+  if (frame.meets(Frame(Plan::shape(arguments).screened, frame.used()))) return Fate::Discarded;
+  if (!Plan::shape(arguments).has_steps) return Fate::Kept;
+  if (arguments.table.slots == nullptr) return Fate::Pending;
+  return walk_table(reread(arguments).table, Plan::shape(arguments), random, frame);
+}
+
+/// Shared memory has `widest_row` bytes for each thread.
+template <u32 Words, typename Plan = AnyPlan>
+MS_DEVICE void draw_short_shots(const DrawArguments& arguments) {
+  const ByteSection observables = Plan::shape(arguments).observables;
+  const u32 observable_mask = static_cast<u32>((u64{1} << observables.bits) - 1);
+  const u32 shots = arguments.batch.shots;
+  u8* stage = shared_memory() + (thread_index() - lane_index()) * arguments.widest_row;
+  Tally tally(observables.bits);
+  MS_KEEP_LOOP
+  for (u32 first = grid_index() - lane_index(); first < shots; first += grid_size()) {
+    const u32 row = first + lane_index();
+    ShortFrame<Words> frame(Plan::shape(arguments).initial, Plan::shape(arguments).words);
+    const Fate fate = row < shots ? draw_shot<Words, Plan>(arguments, row, frame) : Fate::Discarded;
+
+    const Batch& batch = reread(arguments).batch;
+    if (fate == Fate::Pending || (arguments.leave_frames && row < shots)) {
       if (fate != Fate::Discarded) frame.store(batch.frame(row));
       batch.kept[row] = fate != Fate::Discarded ? 1 : 0;
     }
-    if (shape.has_steps) {
+    if (Plan::shape(arguments).has_steps) {
       append_together(fate == Fate::Pending, row, batch.pending, batch.num_pending);
     }
-    const u32 ones = kept ? frame.bits_from(shape.observables.first_byte) & observable_mask : 0;
-    tally.add(kept, ones, ones != 0);
-    if (arguments.widest_row != 0) {
-      const u32 rows = least(wave_size(), batch.shots - first);
-      write_wave_rows(frame, shape.detectors, arguments.rows.detectors, first, rows, stage);
-      write_wave_rows(frame, shape.observables, arguments.rows.observables, first, rows, stage);
-      write_wave_rows(frame, shape.measurements, arguments.rows.measurements, first, rows, stage);
-    }
+    const u32 ones =
+        fate == Fate::Kept ? frame.bits_from(observables.first_byte) & observable_mask : 0;
+    tally.add(fate == Fate::Kept, ones, ones != 0);
+    if (arguments.widest_row == 0) continue;
+    Plan::for_each_output(reread(arguments), [&](ByteSection section, u8* output) MS_INLINED {
+      write_wave_rows(frame, section, output, first, least(wave_size(), shots - first), stage);
+    });
   }
   tally.add_to(arguments.totals);
-}
-
-template <u32 Words>
-MS_DEVICE void draw_short_shots(const DrawArguments& arguments) {
-  draw_short_with<Words>(arguments, arguments.shape,
-                         [&](ShortFrame<Words>& frame, const ShotRandom& random)
-                             MS_INLINED { add_noise(frame, arguments.noise, random); });
 }
 
 }  // namespace magicshot::gpu

@@ -20,15 +20,17 @@ class ShortFrame {
 
   MS_DEVICE ShortFrame(const u64* frame, u32 used) : used_(used) {
     MS_UNROLL
-    for (u32 i = 0; i < Words; ++i) words_[i] = i < used ? frame[i] : 0;
+    for (u32 i = 0; i < Words; ++i) words_[i] = has(i) ? frame[i] : 0;
   }
 
   MS_DEVICE void store(u64* frame) const {
     MS_UNROLL
     for (u32 i = 0; i < Words; ++i) {
-      if (i < used_) frame[i] = words_[i];
+      if (has(i)) frame[i] = words_[i];
     }
   }
+
+  [[nodiscard]] MS_DEVICE u32 used() const { return used_; }
 
   /// 0 past the end.
   [[nodiscard]] MS_DEVICE u64 word(u32 index) const {
@@ -71,11 +73,12 @@ class ShortFrame {
     if constexpr (Words == 1) {
       entry.words_[0] = table[index];
     } else {
-      const auto* pairs = reinterpret_cast<const WordPair*>(table) + u64{index} * ((used_ + 1) / 2);
+      const auto* pairs = reinterpret_cast<const WordPair*>(table) +
+                          u64{index} * ((Words <= 4 ? Words + 1 : used_ + 1) / 2);
       MS_UNROLL
       for (u32 i = 0; i < Words; i += 2) {
         WordPair pair{0, 0};
-        if (i <= Words / 2 || i < used_) pair = pairs[i / 2];
+        if (has(i)) pair = pairs[i / 2];
         entry.words_[i] = pair.first;
         if (i + 1 < Words) entry.words_[i + 1] = pair.second;
       }
@@ -84,6 +87,8 @@ class ShortFrame {
   }
 
  private:
+  [[nodiscard]] MS_DEVICE bool has(u32 index) const { return index <= Words / 2 || index < used_; }
+
   u64 words_[Words];
   u32 used_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels/frames.h"
+#include "gpu/kernels/random.h"
 
 namespace magicshot::gpu {
 
@@ -9,17 +10,21 @@ namespace magicshot::gpu {
 class Hits {
  public:
   MS_DEVICE Hits(const NoiseRecords& noise, const HitBlock& block, u32 index,
-                 const ShotRandom& random)
+                 const RowRandom& random)
       : noise_(noise), block_(block), index_(index), random_(random) {}
 
   /// Calls apply(slot) for each fault that counts.
   template <typename Apply>
   MS_DEVICE void for_each(Apply apply) const {
     PhiloxBlock draws = random_.at(Stream::Faults, 0, index_);
-    const u32 hits = hit_count(random_, index_, draws.w0, noise_.tails + block_.first_tail);
+    const u32 leading = draws.w0;
+    const u64* tails = noise_.tails + block_.first_tail;
     u64 channels_seen = 0;
     MS_KEEP_LOOP
-    for (u32 draw = 1; draw <= hits; ++draw) {
+    for (u32 draw = 1;; ++draw) {
+      const auto tail = static_cast<u32>(tails[draw - 1] >> 32);
+      if (leading > tail) return;
+      if (leading == tail && draw > hit_count(random_.for_tie(), index_, leading, tails)) return;
       draws = {draws.w1, draws.w2, draws.w3, 0};
       if (draw % 4 == 0) draws = random_.at(Stream::Faults, draw / 4, index_);
       const u32 slot = pick(draw, draws.w0);
@@ -35,7 +40,7 @@ class Hits {
     const u32 rest = leading << block_.column_bits;
     const u32 cut = column << block_.column_bits;
     if (rest != cut) return block_.first_slot + (rest < cut ? own : column >> cut_bits);
-    return block_.first_slot + pick_fault(random_, index_, draw, leading,
+    return block_.first_slot + pick_fault(random_.for_tie(), index_, draw, leading,
                                           noise_.columns + block_.first_slot, block_.column_bits);
   }
 
@@ -47,7 +52,8 @@ class Hits {
     seen |= bit;
     MS_KEEP_LOOP
     for (u32 earlier = 1; suspect && earlier < draw; ++earlier) {
-      if (noise_.channels[pick(earlier, random_.fault_draw(index_, earlier))] == channel) {
+      if (noise_.channels[pick(earlier, random_.for_tie().fault_draw(index_, earlier))] ==
+          channel) {
         return false;
       }
     }
@@ -57,26 +63,7 @@ class Hits {
   const NoiseRecords& noise_;
   HitBlock block_;
   u32 index_;
-  const ShotRandom& random_;
-};
-
-/// The blocks of one stream, for draws that mostly come in rising order.
-class CachedDraws {
- public:
-  MS_DEVICE CachedDraws(const ShotRandom& random, Stream stream)
-      : random_(random), stream_(stream) {}
-
-  MS_DEVICE const PhiloxBlock& block(u32 index) {
-    if (index != index_) block_ = random_.at(stream_, index);
-    index_ = index;
-    return block_;
-  }
-
- private:
-  ShotRandom random_;
-  Stream stream_;
-  u32 index_ = ~0U;
-  PhiloxBlock block_{};
+  const RowRandom& random_;
 };
 
 /// What a coin fold XORs into its target, as with ShotRandom::coin_word().
@@ -87,7 +74,7 @@ MS_DEVICE u64 coin_bits(CachedDraws& coins, const Fold& fold) {
 
 template <u32 Words>
 MS_DEVICE void add_faults(ShortFrame<Words>& frame, const NoiseRecords& noise,
-                          const HitBlock& block, u32 index, const ShotRandom& random) {
+                          const HitBlock& block, u32 index, const RowRandom& random) {
   Hits(noise, block, index, random).for_each([&](u32 slot) MS_INLINED {
     frame.flip(frame.entry_of(noise.effect_frames, slot));
   });
@@ -100,8 +87,8 @@ MS_DEVICE void add_coins(ShortFrame<Words>& frame, CachedDraws& coins, const Fol
 
 /// All the faults and coins of any plan with a short frame.
 template <u32 Words>
-MS_DEVICE void add_noise(ShortFrame<Words>& frame, const NoiseRecords& noise,
-                         const ShotRandom& random) {
+MS_DEVICE void add_any_noise(ShortFrame<Words>& frame, const NoiseRecords& noise,
+                             const RowRandom& random) {
   MS_KEEP_LOOP
   for (u32 i = 0; i < noise.num_blocks; ++i) add_faults(frame, noise, noise.blocks[i], i, random);
   CachedDraws coins(random, Stream::Coins);

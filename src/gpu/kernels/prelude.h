@@ -87,6 +87,20 @@ MS_DEVICE void sync_wave() {
 }
 #endif
 
+/// The kernel's whole argument. AMD's compiler would otherwise hold every field in a scalar
+/// register from the start, and run out of them.
+template <typename Arguments>
+MS_DEVICE const Arguments& reread(const Arguments& arguments) {
+#if defined(__AMDGCN__) && !defined(__SPIRV__)
+  using InConstantMemory = const Arguments __attribute__((address_space(4)));
+  auto* address = (InConstantMemory*)__builtin_amdgcn_kernarg_segment_ptr();
+  asm volatile("" : "+s"(address));
+  return *(const Arguments*)address;
+#else
+  return arguments;
+#endif
+}
+
 MS_DEVICE u32 atomic_add(u32* to, u32 value) {
   return atomicAdd(to, value);
 }
@@ -97,6 +111,19 @@ MS_DEVICE void atomic_xor(u64* to, u64 value) {
   atomicXor(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(value));
 }
 
+/// The same value, but the compiler cannot compute with it any earlier.
+MS_DEVICE u32 opaque(u32 value) {
+#if defined(MS_ON_CUDA)
+  asm volatile("" : "+r"(value));
+#elif defined(__AMDGCN__) && !defined(__SPIRV__)
+  asm volatile("" : "+v"(value));
+#endif
+  return value;
+}
+
+MS_DEVICE u32 multiply_high(u32 a, u32 b) {
+  return __umulhi(a, b);
+}
 MS_DEVICE u32 popcount(u32 bits) {
   return __popc(bits);
 }
@@ -181,6 +208,11 @@ inline void sync_wave() {
   ballot(false);
 }
 
+template <typename Arguments>
+const Arguments& reread(const Arguments& arguments) {
+  return arguments;
+}
+
 // Lanes take turns on one thread, so nothing comes between a read and its write.
 inline u32 atomic_add(u32* to, u32 value) {
   return (*to += value) - value;
@@ -192,6 +224,13 @@ inline void atomic_xor(u64* to, u64 value) {
   *to ^= value;
 }
 
+inline u32 opaque(u32 value) {
+  return value;
+}
+
+inline u32 multiply_high(u32 a, u32 b) {
+  return static_cast<u32>(u64{a} * b >> 32);
+}
 inline u32 popcount(u32 bits) {
   return __builtin_popcount(bits);
 }

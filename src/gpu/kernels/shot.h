@@ -2,7 +2,8 @@
 #pragma once
 
 #include "gpu/kernels/crews.h"
-#include "gpu/kernels/noise.h"
+#include "gpu/kernels/frames.h"
+#include "gpu/kernels/random.h"
 #include "gpu/kernels/tile.h"
 
 namespace magicshot::gpu {
@@ -38,7 +39,7 @@ class Shot {
         crew_(crew),
         amplitudes_(amplitudes),
         frame_(arguments.batch.frame(row), arguments.batch.words),
-        draws_(arguments.batch.random(row), Stream::Outcomes),
+        draws_(RowRandom(arguments.batch, row), Stream::Outcomes),
         row_(row),
         alive_(alive) {}
 
@@ -120,8 +121,7 @@ class Shot {
 
  private:
   MS_DEVICE bool draw_with(u32 draw, Odds odds) {
-    return draw_outcome(arguments_.batch.random(row_), draw,
-                        outcome_leading(draws_.block(draw / 8), draw), odds);
+    return draws_.random().outcome(draws_.block(draw / 8), draw, odds.leading(), odds.threshold);
   }
 
   MS_DEVICE void force(u32 draw, bool outcome, double floor) {

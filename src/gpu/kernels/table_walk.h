@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels/frames.h"
+#include "gpu/kernels/random.h"
 
 namespace magicshot::gpu {
 
@@ -31,7 +32,7 @@ MS_DEVICE TableEdge find_root(const TableRecords& table, const FrameShape& shape
 /// Leaves the frame as it was if the shot is Pending.
 template <u32 Words>
 MS_DEVICE Fate walk_table(const TableRecords& table, const FrameShape& shape,
-                          const ShotRandom& random, ShortFrame<Words>& frame) {
+                          const RowRandom& random, ShortFrame<Words>& frame) {
   ShortFrame<Words> walked = frame;
   TableEdge edge = find_root(table, shape, frame);
   // Takes the edge, and says whether a draw is to follow.
@@ -47,11 +48,8 @@ MS_DEVICE Fate walk_table(const TableRecords& table, const FrameShape& shape,
     const u32 block = edge.draw / 8;
     const PhiloxBlock draws = random.at(Stream::Outcomes, block);
     do {
-      const u32 leading = outcome_leading(draws, edge.draw);
-      bool outcome = leading < edge.leading;
-      if (leading == edge.leading) {
-        outcome = draw_outcome(random, edge.draw, leading, {table.thresholds[edge.next]});
-      }
+      const bool outcome =
+          random.outcome(draws, edge.draw, edge.leading, table.thresholds[edge.next]);
       edge = table.edges[2 * edge.next + (outcome ? 1 : 0)];
       walking = arrive();
     } while (walking && edge.draw / 8 == block);

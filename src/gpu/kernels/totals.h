@@ -16,6 +16,7 @@ class Tally {
     passed_ += kept ? 1 : 0;
     errors_ += failed ? 1 : 0;
     if (observables_ < 2) return;
+    MS_KEEP_LOOP
     for (u32 i = 0; i < least(observables_, kWaveObservables); ++i) {
       const u32 count = popcount(ballot((ones >> i & 1U) != 0));
       ones_ += lane_index() == i ? count : 0;

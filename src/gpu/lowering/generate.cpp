@@ -99,21 +99,29 @@ std::string literal_list(const char* type, std::span<const Record> records) {
 void write_draw_kernel(const LoweredPlan& lowered, Code& code) {
   const PackedNoise& noise = lowered.noise;
   const u32 words = lowered.shape.words;
-  code.line("MS_DEVICE void draw_shots(const DrawArguments& arguments) {");
-  code.line("  constexpr auto shape = ", lowered.shape, ";");
-  code.line("  draw_short_with<", words, ">(arguments, shape, [&](ShortFrame<", words,
-            ">& frame, const ShotRandom& random) MS_INLINED {");
+  code.line("struct ThisPlan {");
+  code.line("  MS_DEVICE static FrameShape shape(const DrawArguments&) { return ", lowered.shape,
+            "; }");
+  code.line("  MS_DEVICE static void add_noise(ShortFrame<", words,
+            ">& frame, const NoiseRecords& noise, const RowRandom& random) {");
   if (noise.blocks.size() > kMostWrittenBlocks || noise.coin_folds.size() > kMostWrittenFolds) {
-    code.line("    add_noise(frame, arguments.noise, random);");
+    code.line("    add_any_noise(frame, noise, random);");
   } else {
     for (u32 i = 0; i < noise.blocks.size(); ++i) {
-      code.line("    add_faults(frame, arguments.noise, ", noise.blocks[i], ", ", i, ", random);");
+      code.line("    add_faults(frame, noise, ", noise.blocks[i], ", ", i, ", random);");
     }
     code.line("    CachedDraws coins(random, Stream::Coins);");
     for (const Fold& fold : noise.coin_folds) code.line("    add_coins(frame, coins, ", fold, ");");
   }
-  code.line("  });\n}");
-  code.line("MS_KERNEL(", kGeneratedDrawKernel, ", DrawArguments, kHelperBlockSize, draw_shots)");
+  code.line("  }\n  template <typename Write>");
+  code.line(
+      "  MS_DEVICE static void for_each_output(const DrawArguments& arguments, Write write) {");
+  for (const char* output : {"detectors", "observables", "measurements"}) {
+    code.line("    write(shape(arguments).", output, ", arguments.rows.", output, ");");
+  }
+  code.line("  }\n};");
+  code.line("MS_KERNEL(", kGeneratedDrawKernel,
+            ", DrawArguments, kHelperBlockSize, draw_short_shots<", words, ", ThisPlan>)");
 }
 
 void write_sweep(const Schedule& schedule, const Sweep& sweep, Code& code) {
