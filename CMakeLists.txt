@@ -3,6 +3,7 @@ project(magicshot VERSION 0.1.0 LANGUAGES CXX)
 
 option(MAGICSHOT_BUILD_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(MAGICSHOT_BUILD_PYTHON "Build the Python extension module (needs nanobind)" OFF)
+option(MAGICSHOT_BUILD_EXAMPLES "Build the C++ example" ${MAGICSHOT_BUILD_TESTS})
 option(MAGICSHOT_INSTALL "Install the library and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -29,13 +30,16 @@ target_include_directories(magicshot
   PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(magicshot PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(layer base circuit plan state compiler cpu gpu count io api)
+foreach(layer base circuit plan state compiler cpu gpu count io exact faults api)
   add_subdirectory(src/${layer})
 endforeach()
 
 if(MAGICSHOT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(MAGICSHOT_BUILD_EXAMPLES)
+  add_subdirectory(examples/cpp)
 endif()
 if(MAGICSHOT_BUILD_PYTHON)
   add_subdirectory(python)

@@ -132,6 +132,7 @@ void bind(nb::module_& module) {
       .def("without_noise", &Circuit::without_noise)
       .def("with_scaled_noise", &Circuit::with_scaled_noise)
       .def("check_records", &Circuit::check_records)
+      .def("check_size", &Circuit::check_size)
       .def("detectors", detectors)
       .def("final_qubit_coordinates", &Circuit::final_qubit_coordinates)
       .def_prop_ro("has_noise", &Circuit::has_noise)

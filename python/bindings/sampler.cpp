@@ -2,7 +2,6 @@
 
 #include <nanobind/stl/string.h>
 
-#include <optional>
 #include <string>
 
 #include "binding.h"
@@ -84,16 +83,8 @@ void bind_options(nb::module_& module) {
       .value("generated", KernelChoice::Generated);
 }
 
-void construct(Sampler* place, const Program& program, const std::string& device,
-               Precision precision, ExecutionTier tier, KernelChoice kernels,
-               std::optional<std::uint64_t> max_batch_shots, std::optional<unsigned> threads) {
-  SamplingOptions options;
-  options.device = device;
-  options.precision = precision;
-  options.tier = tier;
-  options.kernels = kernels;
-  options.max_batch_shots = max_batch_shots;
-  options.threads = threads;
+void construct(Sampler* place, const Program& program, const nb::tuple& settings) {
+  const SamplingOptions options = sampling_options(settings);
   without_lock([&] { new (place) Sampler(program, options); });
 }
 

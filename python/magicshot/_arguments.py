@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -43,6 +44,12 @@ def optional_seed(value: Any) -> int | None:
     if value is None or (type(value) is int and 0 <= value <= MAX_SEED):
         return value
     return whole_number("seed", value, 0, MAX_SEED)
+
+
+def seed_or_entropy(value: Any) -> int:
+    """Entropy is taken for each call and never stored, so forked processes do not share it."""
+    seed = optional_seed(value)
+    return int.from_bytes(os.urandom(8), "little") if seed is None else seed
 
 
 def optional_threads(value: Any) -> int | None:

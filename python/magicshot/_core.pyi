@@ -14,11 +14,10 @@ _Rows: TypeAlias = tuple[_Bytes, _Bytes, _Bytes, npt.NDArray[np.float64]]
 _Totals: TypeAlias = tuple[int, int, int, _Counts]
 _Sections: TypeAlias = Sequence[tuple[str, int]]
 
-# These four exist only for the type checker.
+# These aliases exist only for the type checker.
 TargetTuple: TypeAlias = tuple[TargetKind, bool, int]
-CallSettings: TypeAlias = tuple[
-    int | None, int, Outputs | None, bool, int, _Bytes | None, _Progress
-]
+SamplingSettings: TypeAlias = tuple[str, Precision, Tier, int | None, int | None, Kernels]
+CallSettings: TypeAlias = tuple[int, int, Outputs | None, bool, int, _Bytes | None, _Progress]
 SampleTuple: TypeAlias = tuple[_Rows, int]
 SurvivorTuple: TypeAlias = tuple[_Rows, int, _Totals, _Counts, _Counts]
 
@@ -104,6 +103,7 @@ class Circuit:
     def without_noise(self) -> Circuit: ...
     def with_scaled_noise(self, factor: float, /) -> Circuit: ...
     def check_records(self) -> None: ...
+    def check_size(self) -> None: ...
     def detectors(self) -> list[tuple[list[float], str, int]]: ...
     def final_qubit_coordinates(self) -> dict[int, list[float]]: ...
 
@@ -146,17 +146,7 @@ class Sampler:
     tier: Tier
     max_batch_shots: int
     allocated_device_bytes: int
-    def __init__(
-        self,
-        program: Program,
-        device: str,
-        precision: Precision,
-        tier: Tier,
-        kernels: Kernels,
-        max_batch_shots: int | None,
-        threads: int | None,
-        /,
-    ) -> None: ...
+    def __init__(self, program: Program, settings: SamplingSettings, /) -> None: ...
     def sample(self, shots: int, settings: CallSettings, /) -> SampleTuple: ...
     def sample_survivors(
         self, shots: int, settings: CallSettings, keep_records: bool, keep_failures: bool, /

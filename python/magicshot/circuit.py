@@ -199,25 +199,31 @@ class Circuit:
         """The detectors, and the observables, whose values are not certain without noise."""
         return _core.uncertain_parities(self._native)
 
-    def compile_sampler(self, **options: Any) -> CompiledMeasurementSampler:
-        """A sampler of measurements; the keywords are those of CompiledMeasurementSampler."""
+    def compile_sampler(
+        self, *, seed: int | None = None, device: str = "cpu", **options: Any
+    ) -> CompiledMeasurementSampler:
+        """A sampler of measurements; see CompiledMeasurementSampler for the options."""
         from magicshot.stim_samplers import CompiledMeasurementSampler
 
-        return CompiledMeasurementSampler(self, **options)
+        return CompiledMeasurementSampler(self, seed=seed, device=device, **options)
 
-    def compile_detector_sampler(self, **options: Any) -> CompiledDetectorSampler:
-        """A sampler of detection events; the keywords are those of CompiledDetectorSampler."""
+    def compile_detector_sampler(
+        self, *, seed: int | None = None, device: str = "cpu", **options: Any
+    ) -> CompiledDetectorSampler:
+        """A sampler of detection events; the options are those of Sampler."""
         from magicshot.stim_samplers import CompiledDetectorSampler
 
-        return CompiledDetectorSampler(self, **options)
+        return CompiledDetectorSampler(self, seed=seed, device=device, **options)
 
     def compile_m2d_converter(
-        self, **options: Any
+        self, *, skip_reference_sample: bool = False, device: str = "cpu"
     ) -> CompiledMeasurementsToDetectionEventsConverter:
         """A converter from measurements to detection events."""
         from magicshot.m2d import CompiledMeasurementsToDetectionEventsConverter
 
-        return CompiledMeasurementsToDetectionEventsConverter(self, **options)
+        return CompiledMeasurementsToDetectionEventsConverter(
+            self, skip_reference_sample=skip_reference_sample, device=device
+        )
 
     def detector_error_model(self, **options: Any) -> stim.DetectorErrorModel:
         """Stim's error model of `stand_in`, with the options of both. It needs Stim."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-import secrets
 import select
 import shutil
 import sys
@@ -82,7 +81,7 @@ def _draft_of(name: str) -> Iterator[Any]:
             yield old
             old.truncate()
             return
-    draft = os.path.join(folder, f".magicshot-{secrets.token_hex(8)}.part")
+    draft = os.path.join(folder, f".magicshot-{os.urandom(8).hex()}.part")
     try:
         with open(draft, "xb", buffering=0) as stream:
             shutil.copymode(target, draft)

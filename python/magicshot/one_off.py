@@ -11,14 +11,14 @@ from magicshot.sampler import Sampler
 _SAMPLER_OPTIONS = ("device", "precision", "tier", "max_batch_shots", "kernels")
 
 
-def take_sampler(program: Program, threads: int | None, options: dict[str, Any]) -> Sampler:
-    """Makes a sampler from those of `options` that are a sampler's, and removes them."""
+def take_sampler_options(threads: int | None, options: dict[str, Any]) -> dict[str, Any]:
+    """Removes and returns those of `options` that are a sampler's, with `threads`."""
     # Clifft's name for the shots in flight; its words "auto" and "tune" leave the choice to us.
     batch_size = options.pop("batch_size", "auto")
     if batch_size not in ("auto", "tune"):
         options.setdefault("max_batch_shots", batch_size)
     taken = {name: options.pop(name) for name in _SAMPLER_OPTIONS if name in options}
-    return Sampler(program, threads=threads, **taken)
+    return {"threads": threads, **taken}
 
 
 def sample(
@@ -29,7 +29,7 @@ def sample(
     **options: Any,
 ) -> SampleResult:
     """`Sampler(program).sample(shots)`, with the keywords of both."""
-    sampler = take_sampler(program, threads, options)
+    sampler = Sampler(program, **take_sampler_options(threads, options))
     return sampler.sample(shots, seed, **options)
 
 
@@ -42,5 +42,5 @@ def sample_survivors(
     **options: Any,
 ) -> SurvivorResult:
     """`Sampler(program).sample_survivors(shots)`, with the keywords of both."""
-    sampler = take_sampler(program, threads, options)
+    sampler = Sampler(program, **take_sampler_options(threads, options))
     return sampler.sample_survivors(shots, keep_records, seed, **options)

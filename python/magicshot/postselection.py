@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from magicshot._arguments import bit_vector
 from magicshot._predicate import Detector, parse_predicate
+from magicshot.circuit import Circuit, CircuitLike
 from magicshot.errors import ArgumentError
-
-if TYPE_CHECKING:
-    from magicshot.circuit import Circuit
 
 __all__ = ["Postselection", "postselection_mask"]
 
@@ -27,7 +25,7 @@ _TAG = re.compile(r"tag(?::|=(?!=))(.*)", re.DOTALL)
 _WORD = re.compile(r"[^\W\d][\w.:+-]*")
 
 
-def postselection_mask(circuit: Circuit, which: Postselection) -> npt.NDArray[np.uint8]:
+def postselection_mask(circuit: CircuitLike, which: Postselection) -> npt.NDArray[np.uint8]:
     """One 0 or 1 for each detector of the circuit: 1 for those that `which` picks.
 
     `which` is one of:
@@ -42,6 +40,9 @@ def postselection_mask(circuit: Circuit, which: Postselection) -> npt.NDArray[np
 
     A tag or a test that picks no detector is refused, since it is likely to be a mistake.
     """
+    if not isinstance(circuit, Circuit):
+        circuit = Circuit(circuit)
+    circuit._native.check_size()
     count = circuit.num_detectors
     if which is None:
         return np.zeros(count, dtype=np.uint8)

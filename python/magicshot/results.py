@@ -12,6 +12,7 @@ import numpy.typing as npt
 
 from magicshot import _core
 from magicshot._arguments import shot_count, whole_number
+from magicshot._pickles import restored, stored
 
 Bits: TypeAlias = npt.NDArray[np.uint8]
 Values: TypeAlias = npt.NDArray[np.float64]
@@ -39,10 +40,16 @@ def estimate_rate(
 
 
 class _Result:
-    """Compares and prints the fields of a dataclass that holds arrays."""
+    """Pickles, compares and prints the fields of a dataclass that holds arrays."""
 
     def _fields(self: Any) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored(**self._fields())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(restored(state))
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):

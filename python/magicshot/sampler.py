@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -16,9 +15,9 @@ from magicshot._arguments import (
     bit_vector,
     choice,
     device_name,
-    optional_seed,
     optional_threads,
     packed_rows,
+    seed_or_entropy,
     shot_count,
     whole_number,
 )
@@ -42,6 +41,27 @@ Kernels: TypeAlias = Literal["auto", "general", "generated"]
 Progress: TypeAlias = Callable[[float], object]
 
 
+def sampling_settings(
+    device: str,
+    precision: Precision,
+    tier: Tier,
+    max_batch_shots: int | None,
+    threads: int | None,
+    kernels: Kernels,
+) -> _core.SamplingSettings:
+    """The options of a sampler, checked, as the extension takes them."""
+    if max_batch_shots is not None:
+        max_batch_shots = whole_number("max_batch_shots", max_batch_shots, 1, MAX_SHOTS)
+    return (
+        device_name(device),
+        choice("precision", precision, _core.Precision.__members__),
+        choice("tier", tier, _core.Tier.__members__),
+        max_batch_shots,
+        optional_threads(threads),
+        choice("kernels", kernels, _core.Kernels.__members__),
+    )
+
+
 def call_settings(
     program: Program,
     shots: int,
@@ -57,7 +77,7 @@ def call_settings(
     if sweep_bits is not None:
         sweep_bits = packed_rows("sweep_bits", sweep_bits, program.num_sweep_bits, rows=shots)
     return (
-        optional_seed(seed),
+        seed_or_entropy(seed),
         shot_count(first_shot, "first_shot"),
         None if outputs is None else native_outputs(output_names(outputs)),
         bool(bit_packed),
@@ -95,17 +115,8 @@ class Sampler:
         *,
         kernels: Kernels = "auto",
     ) -> None:
-        if max_batch_shots is not None:
-            max_batch_shots = whole_number("max_batch_shots", max_batch_shots, 1, MAX_SHOTS)
-        self._native = _core.Sampler(
-            native_program(program),
-            device_name(device),
-            choice("precision", precision, _core.Precision.__members__),
-            choice("tier", tier, _core.Tier.__members__),
-            choice("kernels", kernels, _core.Kernels.__members__),
-            max_batch_shots,
-            optional_threads(threads),
-        )
+        settings = sampling_settings(device, precision, tier, max_batch_shots, threads, kernels)
+        self._native = _core.Sampler(native_program(program), settings)
         self._program = program
         self._device = self._native.device
         self._options = {
@@ -227,8 +238,6 @@ class Sampler:
                 observable set.
         """
         shots = shot_count(shots)
-        if seed is None and (on_device or out is not None):
-            seed = secrets.randbits(64)
         settings = call_settings(
             self._program,
             shots,
@@ -310,7 +319,6 @@ class Sampler:
             )
         totals = self._native.sample_into(shots, settings, arrays, places != {"cpu"})
         kept, seed = totals[1], settings[0]
-        assert seed is not None
         measurements, detectors, observables, exp_vals = (
             arrays[name][:kept]
             if name in arrays

@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from magicshot._arguments import optional_seed, packed_rows, shot_count
+from magicshot._pickles import restored, stored
 from magicshot.circuit import Circuit, CircuitLike
 from magicshot.errors import ArgumentError
 from magicshot.files import Path
@@ -50,6 +51,12 @@ class _ShotStream:
             measurement_flips=flips,
         )
         self._next_shot += shots
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored(**vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(restored(state))
 
     def __repr__(self) -> str:
         return f"magicshot.{type(self).__name__}({self._sampler.program.circuit!r})"

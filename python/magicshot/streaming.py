@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import secrets
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from magicshot import _core
+from magicshot._arguments import seed_or_entropy
 from magicshot.errors import ArgumentError
 from magicshot.files import Path
 from magicshot.formats import Batch, Destination, Section, rows_in_a_batch, write_batches
@@ -72,7 +72,7 @@ def sample_to_files(
                 "choose another format, such as b8"
             )
         _core.check_row_count(destination.format, shots)
-    seed = secrets.randbits(64) if seed is None else seed
+    seed = seed_or_entropy(seed)
     largest = min(rows_in_a_batch(destinations), shots)
     names = {name for destination in destinations for name, _ in destination.sections}
     buffers = [sampler.allocate(largest, names, bit_packed=True) for _ in range(2)]

@@ -8,11 +8,14 @@ are imported at every start, so they import heavy packages only inside `run`.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
 import os
 import pkgutil
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 import magicshot
 from magicshot.cli import commands
@@ -41,7 +44,8 @@ def main(command_line_args: Sequence[str] | None = None) -> int:
     if words[:1] == ["help"]:
         words = [*words[1:2], "--help"]
     try:
-        code = _run(words)
+        with _termination_as_interrupt():
+            code = _run(words)
         if sys.stdout is not None:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -69,6 +73,19 @@ def _run(words: list[str]) -> int:
         if isinstance(stop.code, int):
             return stop.code
         raise
+
+
+@contextlib.contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """A scheduler's SIGTERM then unwinds a run as Ctrl-C does, and leaves its files in order."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _fail(message: str, code: ExitCode) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 from magicshot.circuit import Circuit
 from magicshot.cli import arguments as options
 from magicshot.cli.display import duration, print_fields, print_json, size
+from magicshot.counting import forecast_count
 from magicshot.errors import LimitError
 from magicshot.program import Program, compile
 from magicshot.sampler import selected_tier
@@ -71,14 +72,18 @@ def _width_for_measurements(circuit: Circuit) -> int | None:
 
 def _costs(program: Program, arguments: argparse.Namespace) -> dict[str, Any]:
     seconds_per_shot = program.estimated_seconds_per_shot()
+    counting = forecast_count(program, arguments.shots)
+    # Tiers belong to GPUs, so without one the emulated device says what to expect.
+    device = "emulated:64" if arguments.device == "cpu" else arguments.device
     return {
         "outputs": program.outputs,
         **program.summary()._asdict(),
-        "device": arguments.device,
-        "tier": selected_tier(program, arguments.precision, arguments.device),
+        "tier": selected_tier(program, arguments.precision, device),
+        "tier_device": device,
         "shots": arguments.shots,
         "estimated_seconds_per_shot": seconds_per_shot,
         "estimated_seconds": seconds_per_shot * arguments.shots,
+        "estimated_count_seconds": counting.seconds,
     }
 
 
@@ -101,7 +106,7 @@ def _described(report: dict[str, Any], circuit: Circuit) -> Iterator[tuple[str, 
         "faults",
         f"{report['faults_per_shot']:.3g} a shot, in {report['fault_classes']:,} classes",
     )
-    yield "tier", f"{report['tier']} on {report['device']}"
+    yield "tier", f"{report['tier']} on a GPU like {report['tier_device']}"
     yield (
         "memory",
         f"{size(report['state_bytes'] + report['frame_bytes'])} for each shot in flight, "
@@ -110,7 +115,7 @@ def _described(report: dict[str, Any], circuit: Circuit) -> Iterator[tuple[str, 
     yield (
         "time",
         f"roughly {duration(report['estimated_seconds'])} to sample {report['shots']:,} shots "
-        "on one CPU core",
+        f"on one CPU core, or {duration(report['estimated_count_seconds'])} to count them",
     )
     detectors, observables = report["uncertain_detectors"], report["uncertain_observables"]
     lines = [line for _, _, line in circuit._native.detectors()] if detectors else []

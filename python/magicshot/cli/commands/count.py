@@ -1,0 +1,116 @@
+"""`magicshot count`: shots, kept shots and logical errors, without visiting each shot."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import time
+
+from magicshot import _core
+from magicshot.cli import arguments as options
+from magicshot.cli.display import duration, print_fields, print_json, progress_line
+from magicshot.counting import count
+from magicshot.results import DEFAULT_CONFIDENCE, CountResult
+
+_FIELDS = (
+    "total_shots",
+    "passed_shots",
+    "discards",
+    "logical_errors",
+    "error_rate",
+    "error_rate_interval",
+    "confidence",
+    "method",
+    "seed",
+)
+_METHODS = {"grouped": "counting in groups", "per_shot": "sampling shot by shot"}
+
+
+def add_parser(subparsers: options.Subparsers) -> None:
+    parser = options.add_command(
+        subparsers, "count", run, "count kept shots and logical errors, without visiting each shot"
+    )
+    options.add_circuit(parser)
+    parser.add_argument(
+        "--shots", type=options.shot_count, required=True, metavar="N", help="such as 1e12"
+    )
+    options.add_postselect(parser, default="all")
+    options.add_raw(parser)
+    options.add_seed(parser)
+    options.add_threads(parser)
+    options.add_device(parser)
+    parser.add_argument(
+        "--method",
+        choices=list(_core.CountMethod.__members__),
+        default="auto",
+        help="per_shot samples each shot, on --device (default: the one expected to be faster)",
+    )
+    parser.add_argument(
+        "--memory_budget",
+        type=_byte_count,
+        metavar="SIZE",
+        help="such as 500MB; past it the work is split (default: 2GB)",
+    )
+    parser.add_argument(
+        "--confidence",
+        type=float,
+        default=DEFAULT_CONFIDENCE,
+        metavar="P",
+        help="of the error rate's interval (default: %(default)s)",
+    )
+    options.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    program = options.compile_parities(options.read_circuit(arguments.circuit_path), arguments)
+    start = time.monotonic()
+    with progress_line("counting") as progress:
+        result = count(
+            program,
+            arguments.shots,
+            arguments.seed,
+            arguments.threads,
+            memory_budget=arguments.memory_budget,
+            device=arguments.device,
+            method=arguments.method,
+            confidence=arguments.confidence,
+            progress=progress,
+        )
+    if arguments.json:
+        fields = {name: getattr(result, name) for name in _FIELDS}
+        print_json({**fields, "observable_ones": result.observable_ones.tolist()})
+    else:
+        print_fields(_described(result, time.monotonic() - start))
+
+
+def _described(result: CountResult, seconds: float) -> list[tuple[str, object]]:
+    kept = f"{result.passed_shots:,}"
+    if result.total_shots:
+        kept += f" ({100 * result.passed_shots / result.total_shots:.6g}%)"
+    rate = "undefined: no shot was kept"
+    if interval := result.error_rate_interval:
+        rate = (
+            f"{result.error_rate:.4g} "
+            f"({100 * result.confidence:g}% interval {interval[0]:.4g} to {interval[1]:.4g})"
+        )
+    each = [(f"  observable {i}", f"{ones:,}") for i, ones in enumerate(result.observable_ones)]
+    return [
+        ("shots", f"{result.total_shots:,}"),
+        ("kept", kept),
+        ("discarded", f"{result.discards:,}"),
+        ("logical errors", f"{result.logical_errors:,}"),
+        *(each if len(each) > 1 else []),
+        ("error rate", rate),
+        ("method", f"{_METHODS[result.method]}, {duration(seconds)}"),
+        ("seed", result.seed),
+    ]
+
+
+def _byte_count(text: str) -> int:
+    match = re.fullmatch(
+        r"([0-9]+(?:\.[0-9]*)?(?:e[0-9]{1,2})?) *(?:([kmgt])(i?))?b?", text.lower()
+    )
+    if match is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 500MB, 2GiB or 1e9")
+    power = " kmgt".index(match[2] or " ")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)

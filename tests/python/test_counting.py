@@ -1,0 +1,58 @@
+import pickle
+
+import pytest
+from helpers import T_STATE_FLIP, assert_rate
+from scipy import stats
+
+import magicshot as ms
+
+CHECKED_T_STATE = """
+    RX 0
+    T 0
+    X_ERROR(0.25) 1
+    MX 0
+    M 1
+    DETECTOR rec[-1]
+    OBSERVABLE_INCLUDE(1) rec[-2]
+"""
+
+
+@pytest.fixture(scope="module")
+def program():
+    return ms.compile(CHECKED_T_STATE, "all")
+
+
+@pytest.mark.parametrize(("method", "shots"), [("grouped", 2**63), ("per_shot", 10**5)])
+def test_totals(program, method, shots):
+    result = ms.count(program, shots, seed=1, method=method)
+    assert (result.total_shots, result.method, result.seed) == (shots, method, 1)
+    assert_rate(result.discards, shots, 0.25)
+    assert_rate(result.logical_errors, result.passed_shots, T_STATE_FLIP)
+    assert result.observable_ones.tolist() == [0, result.logical_errors]
+
+
+def test_the_seed_fixes_the_totals(program):
+    result = ms.count(program, 1e12, threads=1)
+    assert ms.count(program, 10**12, result.seed, threads=2) == result
+    assert ms.count(program, 10**12) != result
+    assert pickle.loads(pickle.dumps(result)) == result
+    assert ms.forecast_count(program, 10**12).method == result.method == "grouped"
+
+
+def test_the_interval_is_clopper_pearson(program):
+    result = ms.count(program, 1000, seed=2, confidence=0.9)
+    expected = stats.binomtest(result.logical_errors, result.passed_shots).proportion_ci(0.9)
+    assert result.error_rate_interval == pytest.approx(tuple(expected), rel=1e-6)
+
+
+def test_with_no_kept_shot_the_rate_is_undefined():
+    result = ms.count(ms.compile("X 0\nM 0\nDETECTOR rec[-1]", "all"), 100)
+    assert (result.discards, result.error_rate, result.error_rate_interval) == (100, None, None)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "fast"}, {"confidence": 1.5}, {"memory_budget": -1}, {"threads": 0}]
+)
+def test_bad_options_are_named(program, options):
+    with pytest.raises(ms.ArgumentError, match=next(iter(options))):
+        ms.count(program, 10, **options)

@@ -1,0 +1,100 @@
+"""Signals, threads and child processes."""
+
+import multiprocessing
+import signal
+import threading
+import time
+
+import pytest
+from helpers import EVERY_OUTPUT
+
+import magicshot as ms
+
+FOR_EVER = 2**62
+PROGRAM = ms.compile(EVERY_OUTPUT)
+SAMPLER = ms.Sampler(PROGRAM, threads=2)
+LONG_TO_COMPILE = ms.Circuit("""
+    RX 0 1 2
+    REPEAT 2000000 {
+        DEPOLARIZE2(0.001) 0 1
+        CX 0 1 1 2
+        MR 2
+        DETECTOR rec[-1]
+    }
+""")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: SAMPLER.sample_survivors(FOR_EVER),
+        lambda: ms.count(PROGRAM, FOR_EVER, method="per_shot"),
+        lambda: ms.compile(LONG_TO_COMPILE),
+        lambda: PROGRAM.circuit.compile_sampler().sample_write(FOR_EVER, filepath="/dev/null"),
+    ],
+    ids=["sample_survivors", "count", "compile", "sample_write"],
+)
+def test_ctrl_c_stops_a_call_and_the_sampler_works_afterwards(call):
+    before = SAMPLER.sample(100, seed=1)
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        start = time.thread_time()
+        with pytest.raises(KeyboardInterrupt):
+            call()
+        assert time.thread_time() - start < 1.1
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+    assert SAMPLER.sample(100, seed=1) == before
+
+
+def test_a_running_call_lets_threads_run_and_refuses_a_second_call():
+    running, finish = threading.Event(), threading.Event()
+
+    def progress(share_done):
+        running.set()
+        if finish.is_set():
+            raise InterruptedError
+
+    def sample_until_told():
+        with pytest.raises(InterruptedError):
+            SAMPLER.sample_survivors(FOR_EVER, progress=progress)
+
+    thread = threading.Thread(target=sample_until_told)
+    thread.start()
+    try:
+        assert running.wait(60)
+        with pytest.raises(ms.BusyError):
+            SAMPLER.sample(1)
+        assert len(ms.Sampler(PROGRAM).sample(5).detectors) == 5
+    finally:
+        finish.set()
+        thread.join()
+    assert len(SAMPLER.sample(5).detectors) == 5
+
+
+def send_rows(sampler, stim_style, pipe):
+    seeded = sampler.sample(100, seed=1)
+    pipe.send((seeded, sampler.sample(100).detectors.tobytes(), stim_style.sample(100).tobytes()))
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_children_sample_streams_of_their_own(method):
+    stim_style = PROGRAM.circuit.compile_detector_sampler()
+    stim_style.sample(1)
+    SAMPLER.sample(100_000)
+    context = multiprocessing.get_context(method)
+    received = []
+    for _ in range(2):
+        reader, writer = context.Pipe(duplex=False)
+        child = context.Process(target=send_rows, args=(SAMPLER, stim_style, writer))
+        child.start()
+        writer.close()
+        received.append(reader.recv())
+        child.join()
+    first, second = received
+    assert first[0] == second[0] == SAMPLER.sample(100, seed=1)
+    assert first[1] != second[1]
+    assert first[2] != second[2]
