@@ -44,3 +44,8 @@ foreach(suite IN LISTS suites)
 endforeach()
 
 add_subdirectory(toolchain)
+# The CPU's kernels for the instruction sets that this processor would not choose.
+foreach(isa baseline avx2)
+  add_test(NAME conformance_${isa} COMMAND conformance_test --gtest_filter=On*/cpu_*-*Random*)
+  set_tests_properties(conformance_${isa} PROPERTIES ENVIRONMENT MAGICSHOT_ISA=${isa})
+endforeach()

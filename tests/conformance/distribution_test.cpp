@@ -118,6 +118,33 @@ TEST_P(Conformance, RandomCircuitsWithPostselectionAndEachKindOfParity) {
   }
 }
 
+// The optimiser's rarer paths need many circuits, with many rotations and few outputs.
+TEST(SlowOptimiser, KeepsTheDistributionOfThousandsOfCircuits) {
+  constexpr std::uint64_t kCircuits = 3000;
+  constexpr std::uint64_t kShots = 20'000;
+  std::uint64_t narrow = 0;
+  for (std::uint64_t seed = 10'000; seed < 10'000 + kCircuits; ++seed) {
+    RandomCircuitOptions shape = shape_for(seed);
+    shape.qubits = 3 + seed / 2 % 3;
+    shape.measurements = 2 + seed / 3 % 4;
+    shape.readout_noise = seed % 11 == 0;
+    const std::string text = random_circuit(seed, shape);
+    const Circuit circuit(text);
+    CompileOptions choice;
+    choice.outputs = {seed % 4 == 0, seed % 4 < 3, true, false};
+    if (seed % 7 < 3) choice.postselection_mask = bits_of(seed, circuit.num_detectors());
+    const Program program = compile(circuit, choice);
+    narrow += program.summary().kind == "narrow" ? 1 : 0;
+    SampleOptions call = seeded(seed);
+    call.keep_records = true;
+    ASSERT_TRUE(rows_follow(Sampler(program).sample_survivors(kShots, call), kShots,
+                            expected_rows(circuit, choice)))
+        << text << "seed " << seed;
+  }
+  RecordProperty("narrow_plans", std::to_string(narrow));
+  EXPECT_GT(narrow, kCircuits / 20);
+}
+
 TEST(ReferenceSample, IsTheLikeliestShotWithoutNoise) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     RandomCircuitOptions shape = shape_for(seed);

@@ -151,15 +151,27 @@ def test_every_instruction(name):
         assert_agrees(probe(use))
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_random_circuits_of_every_instruction(seed):
+def random_circuit(seed, length):
     random = np.random.default_rng(seed)
     uses = [use for name in NAMES for use in uses_of(name)]
     circuit = stim.Circuit("H 0\nM 0")
-    for use in random.choice(uses, 60):
+    for use in random.choice(uses, length):
         circuit += stim.Circuit(str(use))
         circuit.append("SWAP", [int(random.integers(3)), int(random.integers(3, 6))])
-    assert_agrees(circuit)
+    return circuit
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_circuits_of_every_instruction(seed):
+    assert_agrees(random_circuit(seed, length=60))
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 9))]
+)
+def test_hundreds_of_records_from_a_repeated_random_circuit(seed):
+    body = random_circuit(seed, length=25) + stim.Circuit("M 5 5\nDETECTOR rec[-1] rec[-3]")
+    assert_agrees(body * (700 // body.num_measurements), shots=5000)
 
 
 @pytest.mark.parametrize(
@@ -214,13 +226,32 @@ PAULI_OBSERVABLES = {
         CZ rec[-2] 2 rec[-4] 2
         OBSERVABLE_INCLUDE(0) X2
         OBSERVABLE_INCLUDE(1) Z2 rec[-1] rec[-3]""",
+    "measured later": "OBSERVABLE_INCLUDE(0) X0\nMX 0\nOBSERVABLE_INCLUDE(0) rec[-1]",
     "cut by a reset": "OBSERVABLE_INCLUDE(0) X0\nRX 0\nZ_ERROR(0.1) 0\nOBSERVABLE_INCLUDE(0) X0",
 }
+
+
+def pauli_targets(paulis):
+    return [stim.target_pauli(qubit, paulis[qubit]) for qubit in paulis.pauli_indices()]
 
 
 @pytest.mark.parametrize("name", PAULI_OBSERVABLES)
 def test_pauli_observables(name):
     assert_agrees(stim.Circuit(PAULI_OBSERVABLES[name]))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pauli_observables_on_every_flow_of_a_random_circuit(seed):
+    middle = random_circuit(seed, length=8)
+    flows = middle.without_noise().flow_generators()
+    circuit = stim.Circuit()
+    for index, flow in enumerate(flows):
+        circuit.append("OBSERVABLE_INCLUDE", pauli_targets(flow.input_copy()), index)
+    circuit += middle
+    for index, flow in enumerate(flows):
+        records = [stim.target_rec(m - middle.num_measurements) for m in flow.measurements_copy()]
+        circuit.append("OBSERVABLE_INCLUDE", pauli_targets(flow.output_copy()) + records, index)
+    assert_agrees(circuit)
 
 
 def swept_code():
