@@ -117,6 +117,12 @@ void bind(nb::module_& module) {
   module.def("is_built", is_built);
   module.def("is_available", is_available, nb::call_guard<nb::gil_scoped_release>());
   module.def("backend_info", describe_backend);
+  module.def(
+      "check_device",
+      [](const std::string& device) {
+        if (device != "cpu") device_properties(device);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
   module.def("add_gpu_library_folder", add_gpu_library_folder);
   module.def("kernel_cache_folder", kernel_cache_folder);
   module.def("audit_parity", audit);

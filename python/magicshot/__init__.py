@@ -48,7 +48,6 @@ from magicshot.targets import (
 )
 
 if TYPE_CHECKING:
-    from magicshot import sinter as sinter
     from magicshot.study import Task, TaskStats, collect, plot, read_stats, sweep
 
 # Clifft's names.

@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from magicshot import _core
-from magicshot._arguments import MAX_SHOTS, whole_number
+from magicshot._arguments import MAX_SHOTS, device_name, whole_number
 from magicshot._extras import require
 from magicshot._pickles import restored, stored
 from magicshot._stim_objects import exact_text
@@ -225,10 +225,16 @@ class Circuit:
             self, skip_reference_sample=skip_reference_sample, device=device
         )
 
-    def detector_error_model(self, **options: Any) -> stim.DetectorErrorModel:
-        """Stim's error model of `stand_in`, with the options of both. It needs Stim."""
+    def detector_error_model(
+        self, *, device: str = "cpu", **options: Any
+    ) -> stim.DetectorErrorModel:
+        """Stim's error model of `stand_in`, with the options of both. It needs Stim.
+
+        `device` is checked as a sampler's is. The analysis always runs on the host.
+        """
         from magicshot.error_model import detector_error_model
 
+        _core.check_device(device_name(device))
         return detector_error_model(self, **options)
 
     def stand_in(self, **options: Any) -> Circuit:

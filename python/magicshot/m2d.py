@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from magicshot import _core
-from magicshot._arguments import packed_rows
+from magicshot._arguments import device_name, packed_rows
 from magicshot._pickles import restored, stored
 from magicshot.circuit import Circuit, CircuitLike
 from magicshot.errors import ArgumentError
@@ -24,9 +24,7 @@ from magicshot.formats import (
     stim_array,
     write_batches,
 )
-from magicshot.program import compile
 from magicshot.results import Bits
-from magicshot.sampler import selected_tier
 from magicshot.streaming import detector_destinations, detector_sections
 
 _NO_BITS = np.empty(0, np.uint8)
@@ -100,8 +98,7 @@ class CompiledMeasurementsToDetectionEventsConverter:
     def __init__(
         self, circuit: CircuitLike, *, skip_reference_sample: bool = False, device: str = "cpu"
     ) -> None:
-        if device != "cpu":
-            selected_tier(compile(""), device=device)
+        _core.check_device(device_name(device))
         self._skip_reference_sample = bool(skip_reference_sample)
         self._converter = Converter(Circuit(circuit), self._skip_reference_sample)
 

@@ -173,7 +173,7 @@ def compile(
     normalize_syndromes: bool = False,
     expected_detectors: npt.ArrayLike | None = None,
     expected_observables: npt.ArrayLike | None = None,
-    outputs: OutputChoice = ALL,
+    outputs: OutputChoice | None = ALL,
     optimize: bool = True,
     *,
     input_format: Literal["stim", "qasm2"] = "stim",
@@ -195,6 +195,11 @@ def compile(
         hir_passes: None is Clifft's way to say `optimize=False`.
         progress: Called a few times a second with the share done. It may raise to stop.
     """
+    if not isinstance(normalize_syndromes, int | np.bool_):
+        raise TypeError(
+            f"normalize_syndromes must be True or False, not {normalize_syndromes!r}; "
+            "pass expected_detectors and expected_observables by keyword"
+        )
     is_qasm = choice("input_format", input_format, {"stim": False, "qasm2": True})
     if is_qasm and isinstance(circuit_or_text, str | bytes):
         circuit = Circuit.from_qasm(circuit_or_text)
@@ -218,7 +223,7 @@ def compile(
         "expected_observables": expected(
             "observable", expected_observables, circuit.num_observables
         ),
-        "outputs": output_names(outputs),
+        "outputs": ALL if outputs is None else output_names(outputs),
         "optimize": bool(optimize) and hir_passes is not None,
     }
     program = Program.__new__(Program)

@@ -250,15 +250,22 @@ class Sampler:
             progress,
         )
         if not on_device and out is None:
-            return survivor_result(
+            result = survivor_result(
                 self._native.sample_survivors(
                     shots, settings, bool(keep_records), bool(keep_failures)
                 )
             )
+            if not keep_records:
+                # No rows, but their usual columns, as in Clifft.
+                for name, columns in self._columns(outputs, bit_packed).items():
+                    setattr(result, name, getattr(result, name).reshape(0, columns))
+            return result
         if keep_failures:
             raise ArgumentError("keep_failures cannot be combined with on_device or out")
         if out is None:
             out = self.allocate(shots, outputs, bit_packed, on_device=True)
+        elif not isinstance(out, Mapping):
+            raise TypeError('out must map outputs to arrays, as in out={"detectors": array}')
         elif outputs is not None and output_names(outputs) != output_names(out):
             raise ArgumentError("out must have one array for each of the outputs, and no other")
         return self._fill(shots, settings, dict(out), on_device)
@@ -285,14 +292,10 @@ class Sampler:
         else:
             empty = np.empty
 
-        arrays = {}
-        for name in self._program.outputs if outputs is None else output_names(outputs):
-            columns = getattr(self._program, f"num_{name}")
-            if name == "exp_vals":
-                arrays[name] = empty((shots, columns), np.float64)
-            else:
-                arrays[name] = empty((shots, -(-columns // 8) if bit_packed else columns), np.uint8)
-        return arrays
+        return {
+            name: empty((shots, columns), _dtype_of(name))
+            for name, columns in self._columns(outputs, bit_packed).items()
+        }
 
     def replay_shot(self, forced_records: npt.ArrayLike | str) -> ReplayResult:
         """Runs one shot of a program without noise, with all `num_records` outcomes forced."""
@@ -304,6 +307,13 @@ class Sampler:
         )
         reachable, survived, log_probability, rows = self._native.replay_shot(records)
         return ReplayResult(reachable, survived, log_probability, Rows(*rows))
+
+    def _columns(self, outputs: OutputChoice | None, bit_packed: bool) -> dict[str, int]:
+        columns = {}
+        for name in self._program.outputs if outputs is None else output_names(outputs):
+            count = getattr(self._program, f"num_{name}")
+            columns[name] = -(-count // 8) if bit_packed and name != "exp_vals" else count
+        return columns
 
     def _fill(
         self, shots: int, settings: _core.CallSettings, arrays: dict[str, Any], on_device: bool
@@ -320,9 +330,7 @@ class Sampler:
         totals = self._native.sample_into(shots, settings, arrays, places != {"cpu"})
         kept, seed = totals[1], settings[0]
         measurements, detectors, observables, exp_vals = (
-            arrays[name][:kept]
-            if name in arrays
-            else np.empty((kept, 0), np.float64 if name == "exp_vals" else np.uint8)
+            arrays[name][:kept] if name in arrays else np.empty((kept, 0), _dtype_of(name))
             for name in ALL
         )
         no_indices = np.empty(0, np.uint64)
@@ -342,6 +350,10 @@ class Sampler:
             f"Sampler(device={self._device!r}, precision={self.precision!r}, tier={self.tier!r}, "
             f"max_batch_shots={self.max_batch_shots})"
         )
+
+
+def _dtype_of(output: str) -> type[np.generic]:
+    return np.float64 if output == "exp_vals" else np.uint8
 
 
 def selected_tier(program: Program, precision: Precision = "fp64", device: str = "gpu") -> str:

@@ -148,3 +148,6 @@ def test_a_vendors_view_samples_or_says_why_not(vendor):
 def test_nothing_falls_back_to_the_cpu():
     with pytest.raises(ms.DeviceError):
         ms.Sampler(PROGRAM, "cuda:999")
+    for call in ("compile_sampler", "compile_m2d_converter", "detector_error_model"):
+        with pytest.raises(ms.DeviceError):
+            getattr(PROGRAM.circuit, call)(device="cuda:999")

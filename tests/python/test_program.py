@@ -60,6 +60,12 @@ def test_bad_options_are_value_errors(options, message):
         ms.compile(FLIPPED, **options)
 
 
+@pytest.mark.parametrize("arguments", [([1, 0],), (None, [1])])
+def test_cliffts_order_of_arguments_is_not_misread(arguments):
+    with pytest.raises(TypeError, match="by keyword"):
+        ms.compile(FLIPPED, None, *arguments)
+
+
 def test_a_program_does_not_change_with_its_circuit():
     circuit = ms.Circuit("M 0")
     program = ms.compile(circuit)

@@ -83,7 +83,7 @@ def test_survivors(selecting):
     again = selecting.sample_survivors(1, True, seed=5, first_shot=kept.shot_indices[-1])
     assert np.array_equal(again.measurements, kept.measurements[-1:])
     totals = selecting.sample_survivors(5000, seed=5, first_shot=10)
-    assert (totals.logical_errors, len(totals.detectors)) == (kept.logical_errors, 0)
+    assert (totals.logical_errors, totals.detectors.shape) == (kept.logical_errors, (0, 9))
 
 
 def test_sample_refuses_a_postselected_program(selecting):
@@ -137,6 +137,7 @@ def test_whole_floats_and_numpy_integers_are_numbers(sampler):
         ({"first_shot": 2**63}, ValueError, "shot"),
         ({"block_size": 1025}, ValueError, "block_size"),
         ({"outputs": ["records"]}, ValueError, "not an output"),
+        ({"out": np.zeros((1, 9), np.uint8)}, TypeError, "map outputs to arrays"),
         ({"on_device": True}, ValueError, "needs a sampler on a GPU"),
     ],
 )
