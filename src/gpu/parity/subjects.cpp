@@ -74,7 +74,7 @@ std::vector<Subject> list_subjects(const DeviceProperties& device, KernelChoice 
     subject.controls.table_trial_shots = 0;
     // Odd numbers leave the last wave and the last block partly empty.
     const u64 shots = probe.plan->peak_width > 8 ? 11 : 301;
-    subject.shots = device.vendor == Vendor::Emulated ? shots : 67 * shots;
+    subject.shots = shots * (device.multiprocessors / 2 | 1U);
     return subjects.emplace_back(std::move(subject));
   };
 

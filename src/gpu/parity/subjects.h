@@ -28,7 +28,7 @@ struct Subject {
   [[nodiscard]] std::string name() const;
 };
 
-/// `compiled` are plans of real circuits to add. An emulated device gets fewer shots.
+/// `compiled` are plans of real circuits to add. A larger device gets more shots.
 std::vector<Subject> list_subjects(const DeviceProperties& device, KernelChoice kernels,
                                    std::span<const ProbePlan> compiled);
 

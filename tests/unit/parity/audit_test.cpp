@@ -80,7 +80,7 @@ TEST(FaultyKernels, WithABarrierRemovedFailTheAudit) {
 }
 
 TEST(FaultyKernels, WithAWrongSignFailTheAudit) {
-  const ParityReport report = audit_with("return {a.im, -a.re};", "return {-a.im, a.re};");
+  const ParityReport report = audit_with("plus_times(here, -t, there)", "plus_times(here, t, there)");
   EXPECT_EQ(report.status, ParityStatus::Failed);
   for (const std::string check : {"same-seed rows", "forced branches", "expectation values"}) {
     for (const char* setting :
