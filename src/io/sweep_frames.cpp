@@ -122,7 +122,7 @@ class Frames {
       if (gate.writes_records()) records_.push_back(anticommuting(basis));
       if (gate.kind == GateKind::Reset || gate.kind == GateKind::MeasureReset) {
         // As in Stim, the part of the frame that the new state absorbs stays.
-        const char flip = gate.basis == "Z" ? 'X' : 'Z';
+        const char flip = gate.basis == "X" ? 'Z' : 'X';
         multiply({{group[0].value, flip}}, anticommuting(basis));
       }
     } else if (std::ranges::all_of(group, &Target::has_qubit)) {
