@@ -1,5 +1,7 @@
 #include "compiler/compiler.h"
 
+#include <algorithm>
+
 #include "compiler/assemble.h"
 #include "compiler/effects.h"
 #include "compiler/narrow.h"
@@ -21,7 +23,8 @@ Compiled compile_plan(const Circuit& circuit, const Request& request, const Prog
   const bool injected = request.noise == NoiseMode::Injected;
   if (draft.sinks.signs > 0) share_signs(draft, injected, pulse);
   if (request.effort != Effort::None && !draft.actions.empty()) {
-    compiled.narrow = request.effort != Effort::Tidy && make_narrow(draft, pulse);
+    const bool postselected = std::ranges::count(request.postselection_mask, 1) > 0;
+    compiled.narrow = request.effort != Effort::Tidy && make_narrow(draft, postselected, pulse);
     if (compiled.narrow) share_signs(draft, injected, pulse);
     if (request.effort != Effort::Reorder && extract_lone_qubits(draft)) {
       share_signs(draft, injected, pulse);

@@ -37,7 +37,8 @@ void add_rotation(std::vector<Deferred::Rotation>& rotations, Deferred::Rotation
   for (auto earlier = rotations.rbegin();
        earlier != rotations.rend() && !anticommute(earlier->axis, rotation.axis); ++earlier) {
     if (earlier->sign != rotation.sign || earlier->axis.words() != rotation.axis.words()) continue;
-    earlier->angle += earlier->axis.phase() == rotation.axis.phase() ? rotation.angle : -rotation.angle;
+    earlier->angle +=
+        earlier->axis.phase() == rotation.axis.phase() ? rotation.angle : -rotation.angle;
     if (std::abs(std::sin(earlier->angle)) < 1e-14) rotations.erase(std::next(earlier).base());
     return;
   }
@@ -46,9 +47,11 @@ void add_rotation(std::vector<Deferred::Rotation>& rotations, Deferred::Rotation
 
 void drop_unseen(Deferred& deferred) {
   std::vector<Deferred::Rotation> seen;
-  for (auto rotation = deferred.rotations.rbegin(); rotation != deferred.rotations.rend(); ++rotation) {
+  for (auto rotation = deferred.rotations.rbegin(); rotation != deferred.rotations.rend();
+       ++rotation) {
     const auto sees = [&](const Pauli& later) { return anticommute(later, rotation->axis); };
-    if (std::any_of(seen.rbegin(), seen.rend(), [&](const auto& other) { return sees(other.axis); }) ||
+    if (std::any_of(seen.rbegin(), seen.rend(),
+                    [&](const auto& other) { return sees(other.axis); }) ||
         std::ranges::any_of(deferred.outputs, sees, &Deferred::Output::pauli)) {
       seen.push_back(std::move(*rotation));
     }
@@ -89,11 +92,13 @@ std::optional<Deferred> defer_measurements(const Draft& draft) {
       line = draft.promotion_lines[promoted];
       active.x.push_back(Pauli::x_on(deferred.qubits, promoted));
       active.z.push_back(Pauli::z_on(deferred.qubits, promoted++));
-      deferred.rotations.push_back({active.x.back(), std::atan2(promote->sin, promote->cos), kNoBit, line});
+      deferred.rotations.push_back(
+          {active.x.back(), std::atan2(promote->sin, promote->cos), kNoBit, line});
     } else if (const auto* rotate = std::get_if<Rotate>(&action)) {
       Pauli axis = active.fixed(rotate->pauli, deferred.qubits);
       axis *= product_of(outcomes_flipping[rotate->sign_bit]);
-      add_rotation(deferred.rotations, {axis, std::atan2(rotate->sin, rotate->cos), rotate->sign_bit, line});
+      add_rotation(deferred.rotations,
+                   {axis, std::atan2(rotate->sin, rotate->cos), rotate->sign_bit, line});
     } else {
       const auto& measure = std::get<Measure>(action);
       for (const u32 sink : draft.pool[measure.effect]) {
@@ -115,6 +120,33 @@ std::optional<Deferred> defer_measurements(const Draft& draft) {
   }
   drop_unseen(deferred);
   return deferred;
+}
+
+bool add_idle_outputs(Deferred& deferred) {
+  std::map<u32, Sinks> span_by_first;
+  const auto extends_span = [&](const Pauli& pauli) {
+    Sinks generators;
+    for (u32 g = 0; g < 2 * deferred.qubits; ++g) {
+      if (g % 2 == 0 ? pauli.x(g / 2) : pauli.z(g / 2)) generators.push_back(g);
+    }
+    while (!generators.empty() && span_by_first.contains(generators.front())) {
+      toggle(generators, span_by_first[generators.front()]);
+    }
+    return !generators.empty() && span_by_first.emplace(generators.front(), generators).second;
+  };
+  for (const Deferred::Output& output : deferred.outputs) extends_span(output.pauli);
+
+  const std::size_t before = deferred.outputs.size();
+  for (u32 qubit = deferred.qubits; qubit-- > 0;) {
+    const auto disturbs = [&](const Pauli& pauli) { return pauli.x(qubit); };
+    const Pauli z = Pauli::z_on(deferred.qubits, qubit);
+    if (std::ranges::any_of(deferred.rotations, disturbs, &Deferred::Rotation::axis) &&
+        std::ranges::none_of(deferred.outputs, disturbs, &Deferred::Output::pauli) &&
+        extends_span(z)) {
+      deferred.outputs.push_back({z, {}});
+    }
+  }
+  return deferred.outputs.size() > before;
 }
 
 }  // namespace magicshot::compiler

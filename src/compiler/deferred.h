@@ -36,4 +36,8 @@ struct Deferred {
 /// Nothing if the draft needs its states or records in place, or is too long to search.
 std::optional<Deferred> defer_measurements(const Draft& draft);
 
+/// Adds outputs that flip nothing: each Z of one qubit that commutes with the outputs, is not a
+/// product of them, and that some rotation disturbs. False if there are none.
+bool add_idle_outputs(Deferred& deferred);
+
 }  // namespace magicshot::compiler

@@ -5,6 +5,7 @@
 
 #include "compiler/coordinates.h"
 #include "compiler/order_search.h"
+#include "magicshot/limits.h"
 #include "plan/describe.h"
 
 namespace magicshot::compiler {
@@ -15,7 +16,10 @@ namespace {
 class Writer {
  public:
   Writer(const Deferred& deferred, const SinkCounts& sinks, const std::vector<Move>& script)
-      : deferred_(deferred), first_sign_(sinks.first_sign()), coordinates_(deferred.qubits), reach_(sinks.signs) {
+      : deferred_(deferred),
+        first_sign_(sinks.first_sign()),
+        coordinates_(deferred.qubits),
+        reach_(sinks.signs) {
     for (const Deferred::Rotation& rotation : deferred.rotations) {
       rows_.push_back(rotation.axis);
       signs_.push_back(rotation.sign == kNoBit ? Sinks{} : Sinks{rotation.sign - first_sign_});
@@ -44,7 +48,8 @@ class Writer {
 
     auto symbol = reach_.begin() + draft.sinks.signs;
     for (Action& action : actions_) {
-      if (auto* measure = std::get_if<Measure>(&action)) measure->effect = draft.pool.add(*symbol++);
+      if (auto* measure = std::get_if<Measure>(&action))
+        measure->effect = draft.pool.add(*symbol++);
     }
     for (; symbol != reach_.end(); ++symbol) draft.coins.push_back(draft.pool.add(*symbol));
     draft.actions = std::move(actions_);
@@ -110,19 +115,55 @@ class Writer {
   u32 new_signs_ = 0;
 };
 
+std::optional<Writer> search_and_write(const Deferred& deferred, const Draft& draft, Pulse& pulse) {
+  const std::optional<std::vector<Move>> script = search_order(deferred, pulse);
+  if (!script) return std::nullopt;
+  return Writer(deferred, draft.sinks, *script);
+}
+
+bool has_small_rotations(const Deferred& deferred) {
+  constexpr double kMeanChanceOfFlip = 0.05;
+  double sum = 0;
+  for (const Deferred::Rotation& rotation : deferred.rotations)
+    sum += std::pow(std::sin(rotation.angle), 2);
+  return sum < kMeanChanceOfFlip * static_cast<double>(deferred.rotations.size());
+}
+
+/// Staying together is worth twice the amplitude work. Where postselection leaves few histories
+/// and each is costly, it is also worth one more bit of width.
+bool is_worth_it(std::span<const Action> steady, std::span<const Action> free, bool postselected) {
+  constexpr u32 kCostlyWidth = 9;
+  const u32 extra = postselected && peak_width(free) >= kCostlyWidth ? 1 : 0;
+  return peak_width(steady) <= peak_width(free) + extra &&
+         amplitude_work(steady) < 2 * (1 + extra) * amplitude_work(free);
+}
+
 }  // namespace
 
-bool make_narrow(Draft& draft, Pulse& pulse) {
+// What no output reads may be measured in any basis, and the search tends to find one in which the
+// outcome is a fair coin. After small rotations a stabiliser's outcome is nearly certain instead,
+// so a plan that measures those keeps its shots together, and they share their work.
+bool make_narrow(Draft& draft, bool postselected, Pulse& pulse) {
   const std::optional<Deferred> deferred = defer_measurements(draft);
   if (!deferred) return false;
-  const std::optional<std::vector<Move>> script = search_order(*deferred, pulse);
-  if (!script) return false;
-  Writer writer(*deferred, draft.sinks, *script);
-  if (amplitude_work(writer.actions()) >= amplitude_work(draft.actions) ||
-      peak_width(writer.actions()) > peak_width(draft.actions)) {
-    return false;
-  }
-  writer.write_into(draft, pulse);
+  std::optional<Writer> free = search_and_write(*deferred, draft, pulse);
+  if (!free) return false;
+
+  Deferred with_idle = *deferred;
+  std::optional<Writer> steady = has_small_rotations(with_idle) && add_idle_outputs(with_idle)
+                                     ? search_and_write(with_idle, draft, pulse)
+                                     : std::nullopt;
+  const auto beats_plain = [&](const Writer& writer) {
+    return amplitude_work(writer.actions()) < amplitude_work(draft.actions) &&
+           peak_width(writer.actions()) <=
+               std::min(peak_width(draft.actions), limits::kMaxActiveWidth);
+  };
+  Writer& best = steady && beats_plain(*steady) &&
+                         is_worth_it(steady->actions(), free->actions(), postselected)
+                     ? *steady
+                     : *free;
+  if (!beats_plain(best)) return false;
+  best.write_into(draft, pulse);
   return true;
 }
 

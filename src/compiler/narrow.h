@@ -8,6 +8,6 @@
 namespace magicshot::compiler {
 
 /// Replaces the draft's actions if that costs less amplitude work, and says whether it did.
-bool make_narrow(Draft& draft, Pulse& pulse);
+bool make_narrow(Draft& draft, bool postselected, Pulse& pulse);
 
 }  // namespace magicshot::compiler

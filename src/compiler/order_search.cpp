@@ -12,7 +12,7 @@ namespace {
 constexpr double kUsualSteps = 50'000;
 constexpr std::size_t kMostSteps = 200'000;
 constexpr std::size_t kWidestBeam = 64;
-constexpr std::size_t kOutputsTried = 12;
+constexpr std::size_t kOutputsTried = 8;
 
 struct Path {
   WidthModel model;
@@ -25,7 +25,7 @@ struct Path {
   [[nodiscard]] bool too_wide() const { return model.peak() >= WidthModel::kMaxWidth; }
   /// The work so far, and a guess at what the present width will cost.
   [[nodiscard]] double score() const {
-    return model.work() + std::ldexp(8, static_cast<int>(model.width()));
+    return model.work() + std::ldexp(32, static_cast<int>(model.width()));
   }
 };
 

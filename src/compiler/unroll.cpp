@@ -30,7 +30,9 @@ bool is_classical(const Target& target) {
 }
 
 char letter_of(const Target& target) {
-  return target.kind == Target::Kind::PauliX ? 'X' : target.kind == Target::Kind::PauliY ? 'Y' : 'Z';
+  return target.kind == Target::Kind::PauliX   ? 'X'
+         : target.kind == Target::Kind::PauliY ? 'Y'
+                                               : 'Z';
 }
 
 template <typename Visit>
@@ -42,11 +44,7 @@ void for_each_group(const Instruction& instruction, Visit visit) {
 
 template <typename Visit>
 void for_each_product(const Instruction& instruction, Visit visit) {
-  const Targets targets = instruction.targets;
-  for (std::size_t begin = 0, end = 1; begin < targets.size(); begin = end++) {
-    while (end < targets.size() && targets[end].kind == Target::Kind::Combiner) end += 2;
-    visit(targets.subspan(begin, end - begin));
-  }
+  for (Targets rest = instruction.targets; !rest.empty();) visit(take_product(rest));
 }
 
 class Unroller {
@@ -93,7 +91,8 @@ class Unroller {
         });
       case GateKind::Reset:
         return for_each_group(in, [&](Targets one) {
-          emit(op::Measurement{product_of(one, gate.basis).factors, out_.num_records++, false, true});
+          emit(op::Measurement{product_of(one, gate.basis).factors, out_.num_records++, false,
+                               true});
         });
       case GateKind::PauliChannel:
       case GateKind::HeraldedChannel:
@@ -212,11 +211,13 @@ class Unroller {
     if (heralded) probabilities.insert(probabilities.begin(), probabilities.size(), 0);
     const u32 distribution = distribution_of(std::move(probabilities));
     for_each_group(in, [&](Targets group) {
-      if (heralded) emit(op::Measurement{{}, measurements_++, group[0].inverted, false});
+      if (heralded) emit(op::Measurement{{}, measurements_++, false, false});
       if (!noisy_) return;
       const auto begin = static_cast<u32>(out_.factors.size());
       for (const Target& target : group) out_.factors.push_back({qubit_of(target), true, true});
-      emit(op::Noise{distribution, place(), {begin, begin + static_cast<u32>(group.size())},
+      emit(op::Noise{distribution,
+                     place(),
+                     {begin, begin + static_cast<u32>(group.size())},
                      heralded ? measurements_ - 1 : kNone});
     });
   }
@@ -271,7 +272,8 @@ class Unroller {
   u32 qubit_of(const Target& target) {
     const auto [known, is_new] = qubits_.try_emplace(target.value, out_.num_qubits());
     if (is_new && out_.num_qubits() == limits::kMaxQubits) {
-      throw LimitError("line " + std::to_string(line_) + ": the circuit uses more than the limit of " +
+      throw LimitError("line " + std::to_string(line_) +
+                       ": the circuit uses more than the limit of " +
                        std::to_string(limits::kMaxQubits) + " qubits; reuse qubits after a reset");
     }
     if (is_new) out_.qubit_names.push_back(target.value);
@@ -281,7 +283,8 @@ class Unroller {
   [[nodiscard]] u32 record_of(const Target& target) const { return measurements_ - target.value; }
 
   u32 distribution_of(std::vector<double> probabilities) {
-    const auto [known, is_new] = distributions_.try_emplace(probabilities, out_.distributions.size());
+    const auto [known, is_new] =
+        distributions_.try_emplace(probabilities, out_.distributions.size());
     if (is_new) out_.distributions.emplace_back(std::move(probabilities));
     return known->second;
   }
@@ -324,11 +327,7 @@ class Unroller {
 }  // namespace
 
 Operations unroll(const Circuit& circuit, bool noisy, Pulse& pulse) {
-  if (circuit.num_operations() > limits::kMaxOperations) {
-    throw LimitError("the circuit unrolls to " + std::to_string(circuit.num_operations()) +
-                     " operations, over the limit of " + std::to_string(limits::kMaxOperations) +
-                     "; lower its REPEAT counts");
-  }
+  circuit.check_size();
   circuit.check_records();
   return Unroller(circuit, noisy, pulse).take();
 }
