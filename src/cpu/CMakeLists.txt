@@ -5,6 +5,7 @@ target_sources(magicshot PRIVATE
   cpu_executor.cpp
   noise_sampler.cpp
   rows.cpp
+  shortcuts.cpp
   stages.cpp
   table_walker.cpp
   tree_walker.cpp

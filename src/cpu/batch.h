@@ -56,10 +56,15 @@ void xor_frame(u64* __restrict frame, const u64* __restrict other, Words words) 
 }
 
 template <typename Words>
-bool frames_overlap(const u64* frame, const u64* other, Words words) {
+u64 shared_bits(const u64* frame, const u64* other, Words words) {
   u64 shared = 0;
   for (u32 i = 0; i < words; ++i) shared |= frame[i] & other[i];
-  return shared != 0;
+  return shared;
+}
+
+template <typename Words>
+bool frames_overlap(const u64* frame, const u64* other, Words words) {
+  return shared_bits(frame, other, words) != 0;
 }
 
 }  // namespace magicshot::cpu

@@ -2,36 +2,137 @@
 
 #include <algorithm>
 
+#include "base/bits.h"
+#include "plan/decision_table.h"
+
 namespace magicshot::cpu {
 
-BranchCache::BranchCache(const std::vector<Stage>& stages, u32 sign_words)
-    : stages_(stages), keys_(1 + sign_words), key_(1 + sign_words) {
-  states_.intern(State());
-}
-
-u32 BranchCache::find(u32 stage, StateId state, const u64* frame, bool may_grow) {
-  std::fill(key_.begin(), key_.end(), 0);
-  key_[0] = u64{stage} << 32 | state;
-  for (const Term& term : stages_[stage].signs) key_[1 + term.word] = frame[term.word] & term.bits;
-  const u32 known = keys_.find(key_.data());
-  if (known != WordTable::kAbsent || !may_grow) return known;
-  branches_.push_back(work_out(stages_[stage], state, frame));
-  return keys_.insert(key_.data()).first;
-}
-
-BranchCache::Branch BranchCache::work_out(const Stage& stage, StateId state, const u64* frame) {
-  const Measure& measure = stage.measure.value();
-  states_.load(state, before_);
-  stage.evolve(before_, frame);
-  const Weights weights = before_.weigh(measure);
-  Branch branch{odds_of(weights.zero, weights.one), {}};
-  for (const bool outcome : {false, true}) {
-    if (branch.odds.certain() && outcome != (branch.odds.threshold != 0)) continue;
-    after_.assign(before_);
-    after_.collapse(measure, outcome, weights);
-    branch.next[outcome ? 1 : 0] = states_.intern(after_);
+BranchCache::BranchCache(const Plan& plan, const std::vector<Stage>& stages, Pulse& pulse)
+    : plan_(plan),
+      stages_(stages),
+      pulse_(pulse),
+      checked_(checked_before_draws(plan)),
+      key_words_(1 + words_for(plan.layout.signs.bits)),
+      signs_by_stage_(std::size_t{plan.num_draws} * key_words_),
+      branches_(key_words_),
+      keys_((kGroupShots + std::size_t{1}) * key_words_) {
+  for (std::size_t stage = 0; stage < plan.num_draws; ++stage) {
+    for (const Term& term : stages[stage].signs)
+      signs_by_stage_[stage * key_words_ + 1 + term.word] = term.bits;
   }
+  states_.intern(State());
+  running_.reserve(kGroupShots + kRandomStep);
+}
+
+template <typename Words>
+void BranchCache::put_key(Standing at, const u64* frame, Words key_words, u64* key) const {
+  const u64* const signs = &signs_by_stage_[std::size_t{at.stage} * key_words];
+  key[0] = u64{at.stage} << 32 | at.state;
+  for (u32 i = 1; i < key_words; ++i) key[i] = frame[i - 1] & signs[i];
+}
+
+BranchCache::Branch BranchCache::branch(Standing at, const u64* frame) {
+  return work_out(at, frame, std::nullopt);
+}
+
+StateId BranchCache::state_after(Standing at, const u64* frame, bool outcome) {
+  return work_out(at, frame, outcome).next[outcome ? 1 : 0];
+}
+
+BranchCache::Branch BranchCache::work_out(Standing at, const u64* frame,
+                                          std::optional<bool> outcome) {
+  u64* const key = &keys_[std::size_t{kGroupShots} * key_words_];
+  put_key(at, frame, key_words_, key);
+  Branch branch;
+  if (!branches_.find(key, branches_.hash(key, key_words_), key_words_, branch)) {
+    branch = {};
+  } else if (!outcome || branch.next[*outcome ? 1 : 0] != kUnknownState) {
+    return branch;
+  }
+
+  pulse_.tick();
+  const Measure& measure = *stages_[at.stage].measure;
+  states_.load(at.state, state_);
+  stages_[at.stage].evolve(state_, frame);
+  const Weights weights = state_.weigh(measure);
+  const bool followed = outcome.value_or(weights.one > weights.zero);
+  state_.collapse(measure, followed, weights);
+  branch.odds = odds_of(weights.zero, weights.one);
+  branch.next[followed ? 1 : 0] = states_.intern(state_);
+  branches_.set(key, branch);
   return branch;
+}
+
+// The shots go through each stage together, so that their look-ups overlap.
+void BranchCache::finish(Batch& batch, bool may_grow) {
+  std::sort(queue_.begin(), queue_.end(),
+            [](const Queued& a, const Queued& b) { return a.at.stage > b.at.stage; });
+  for (u32 stage = 0; stage < plan_.num_draws && !(queue_.empty() && running_.empty()); ++stage) {
+    for (; !queue_.empty() && queue_.back().at.stage == stage; queue_.pop_back()) {
+      running_.push_back(queue_.back().shot);
+      state_of_[queue_.back().shot] = queue_.back().at.state;
+    }
+    if (running_.empty()) continue;
+    with_frame_words(key_words_,
+                     [&](auto key_words) { run_stage(batch, stage, may_grow, key_words); });
+  }
+  queue_.clear();
+  running_.clear();
+}
+
+template <typename Words>
+void BranchCache::run_stage(Batch& batch, u32 stage, bool may_grow, Words key_words) {
+  std::erase_if(running_, [&](u32 shot) {
+    return frames_overlap(batch.frame(shot), checked_before(stage), batch.words);
+  });
+  const auto count = static_cast<u32>(running_.size());
+  for (u32 i = 0; i < count; ++i) {
+    u64* const key = &keys_[std::size_t{i} * key_words];
+    put_key({stage, state_of_[running_[i]]}, batch.frame(running_[i]), key_words, key);
+    branches_.prefetch(hashes_[i] = branches_.hash(key, key_words));
+  }
+  running_.resize(count + kRandomStep);
+  batch.draw(running_.data(), count, Stream::Outcomes, stage / 8, 0, leading_[0].data(),
+             leading_[1].data());
+
+  const std::span<const Term> effect = plan_.terms_of(stages_[stage].measure->effect);
+  u32 kept = 0;
+  for (u32 i = 0; i < count; ++i) {
+    const u32 shot = running_[i];
+    const Standing at{stage, state_of_[shot]};
+    u64* const frame = batch.frame(shot);
+    Branch known;
+    const bool found =
+        branches_.find(&keys_[std::size_t{i} * key_words], hashes_[i], key_words, known);
+    if (!found && may_grow) known = branch(at, frame);
+    const auto drawn = static_cast<u16>(leading_[stage / 4 % 2][i] >> (stage % 4 * 16));
+    const bool outcome = draw_outcome(batch.random(shot), stage, drawn, known.odds);
+    StateId next = known.next[static_cast<int>(outcome)];
+    if (!may_grow && (!found || next == kUnknownState)) [[unlikely]] {
+      finish_on_amplitudes(at, batch.random(shot), frame);
+      continue;
+    }
+    if (next == kUnknownState) [[unlikely]]
+      next = state_after(at, frame, outcome);
+    for (const Term& term : effect) frame[term.word] ^= term.bits & (0 - u64{outcome});
+    state_of_[shot] = next;
+    running_[kept++] = shot;
+  }
+  running_.resize(kept);
+}
+
+void BranchCache::finish_on_amplitudes(Standing from, const ShotRandom& random, u64* frame) {
+  states_.load(from.state, state_);
+  for (u32 stage = from.stage; stage < plan_.num_draws; ++stage) {
+    if (frames_overlap(frame, checked_before(stage), plan_.layout.words)) return;
+    pulse_.tick();
+    const Measure& measure = *stages_[stage].measure;
+    stages_[stage].evolve(state_, frame);
+    const Weights weights = state_.weigh(measure);
+    const bool outcome = draw_outcome(random, stage, odds_of(weights.zero, weights.one));
+    if (outcome) plan_.apply(measure.effect, frame);
+    state_.collapse(measure, outcome, weights);
+  }
 }
 
 }  // namespace magicshot::cpu

@@ -26,6 +26,13 @@ std::size_t state_bytes(u32 width) {
   return (2 * sizeof(double)) << width;
 }
 
+/// Small states are cheap to keep and recur, so all are kept; wide ones only on common ways.
+TableWalker::Policy table_policy(const Plan& plan, std::size_t budget_bytes) {
+  constexpr u32 kWidestKeptAlways = 8;
+  if (plan.peak_width <= kWidestKeptAlways) return {budget_bytes, 4, 0, true};
+  return {budget_bytes, 1, 2, false};
+}
+
 /// How a plan is run. None of it changes the rows.
 struct Strategy {
   enum class Way : u8 { FrameOnly, Table, Tree };
@@ -51,7 +58,7 @@ struct Strategy {
                outcomes == Outcomes::Born) {
       way = Way::Table;
       const std::size_t wanted =
-          std::max({96 * kMiB / workers, 10 * kMiB, 8192 * state_bytes(plan.peak_width)});
+          std::max({96 * kMiB / workers, 10 * kMiB, 4096 * state_bytes(plan.peak_width)});
       table_bytes = std::min(wanted, memory / 2 / workers);
     } else {
       way = Way::Tree;
@@ -159,8 +166,8 @@ class CpuExecutor final : public Executor {
   std::unique_ptr<Thread> make_thread() const {
     auto thread = std::make_unique<Thread>(prepared_, strategy_.batch_shots);
     if (strategy_.way == Strategy::Way::Table) {
-      thread->walker = std::make_unique<TableWalker>(*plan_, prepared_.stages,
-                                                     strategy_.table_bytes, thread->pulse);
+      thread->walker = std::make_unique<TableWalker>(
+          *plan_, prepared_.stages, table_policy(*plan_, strategy_.table_bytes), thread->pulse);
     } else if (strategy_.way == Strategy::Way::Tree) {
       thread->walker =
           std::make_unique<TreeWalker>(*plan_, prepared_.stages, strategy_.threads_in_state,
@@ -234,7 +241,10 @@ DecisionTable build_decision_table(const Plan& plan, u64 trial_shots, const Prog
   constexpr std::size_t kBudget = 1024 * kMiB;
   const Prepared prepared(plan);
   Pulse pulse(progress);
-  TableWalker walker(plan, prepared.stages, std::min(kBudget, available_memory() / 4), pulse);
+  TableWalker::Policy policy = table_policy(plan, std::min(kBudget, available_memory() / 4));
+  // Whoever uses this table has no BranchCache behind it, so every way that is met is worth adding.
+  policy.root_patience = policy.edge_patience = 0;
+  TableWalker walker(plan, prepared.stages, policy, pulse);
   Worker worker(prepared, kGroupShots);
   Totals totals{.observable_ones = std::vector<u64>(plan.layout.observables.bits)};
   const ShotRange range{};

@@ -3,193 +3,219 @@
 #include <algorithm>
 
 namespace magicshot::cpu {
+namespace {
 
-// Every stage but the last ends with a Measure here, so a stage's number is that of its draw.
-TableWalker::TableWalker(const Plan& plan, const std::vector<Stage>& stages, std::size_t budget,
+constexpr u32 kSightingBits = 16;
+// So that adding 1 to an edge's `next` carries only at the end.
+static_assert(DecisionEdge::kFinished == ~0U);
+
+}  // namespace
+
+TableWalker::TableWalker(const Plan& plan, const std::vector<Stage>& stages, const Policy& policy,
                          Pulse& pulse)
     : plan_(plan),
       stages_(stages),
-      budget_(budget),
-      pulse_(pulse),
+      policy_(policy),
       words_(plan.layout.words),
       sign_words_(words_for(plan.layout.signs.bits)),
-      checked_(checked_before_draws(plan)),
       unread_((plan.num_draws + std::size_t{1}) * sign_words_),
-      branches_(stages, sign_words_),
-      root_signs_(sign_words_),
-      node_keys_(1 + sign_words_),
+      cache_(plan, stages, pulse),
+      roots_(sign_words_),
+      sightings_(std::size_t{1} << kSightingBits),
+      node_numbers_(1 + sign_words_),
       effects_(words_),
       leading_(std::size_t{plan.num_draws + 7} / 8 * 2 * kGroupShots),
-      key_(1 + sign_words_),
-      before_(words_) {
+      trial_(words_) {
   for (std::size_t stage = plan.num_draws; stage-- > 0;) {
     u64* const unread = unread_.data() + stage * sign_words_;
     std::copy_n(unread + sign_words_, sign_words_, unread);
     for (const Term& term : stages[stage].signs) unread[term.word] |= term.bits;
   }
-  effects_.insert(before_.data());
+  effects_.insert(trial_.data());
 }
 
 // All the shots take one step, then all take the next, so that their look-ups overlap.
 void TableWalker::walk(Batch& batch) {
+  shortcuts_.refresh(nodes_, batch.num_live);
+  with_frame_words<0>(sign_words_, [&](auto sign_words) { look_up_roots(batch, sign_words); });
   with_frame_words(words_, [&](auto words) {
     u32 count = enter(batch, words);
     for (u32 block = 0; count > 0 && block * 8 < plan_.num_draws; ++block) {
       u64* const low = &leading_[std::size_t{block} * 2 * kGroupShots];
       batch.draw(walking_.data(), count, Stream::Outcomes, block, 0, low, low + kGroupShots);
     }
-    while (count > 0) count = step(batch, count, words);
+    while (count > 0) {
+      if (shortcuts_.pay()) take_shortcuts(count);
+      count = step(batch, count, words);
+    }
   });
+  cache_.finish(batch, policy_.cache_every_state && has_room());
 }
 
 template <typename Words>
-u32 TableWalker::enter(Batch& batch, Words words) {
-  u32 count = 0;
-  for (const u32 shot : std::span(batch.live).first(batch.num_live)) {
-    u64* const frame = batch.frames.data() + std::size_t{shot} * words;
-    put_signs_in_key(0, frame, 0);
-    const u32 root = root_signs_.find(key_.data());
-    u32 next = 0;
-    if (root == WordTable::kAbsent) [[unlikely]] {
-      next = explore_root(batch.random(shot), frame);
-    } else {
-      xor_frame(frame, effects_.keys().data() + std::size_t{roots_[root].effect} * words, words);
-      next = roots_[root].next;
+[[gnu::noinline]] void TableWalker::look_up_roots(Batch& batch, Words sign_words) {
+  const u64* const frames = batch.frames.data();
+  const u64* const all_signs = unread_.data();
+  for (u32 i = 0, count = batch.num_live, words = words_; i < count; ++i) {
+    u64 signs[kMostTableSigns / 64];
+    const u32 shot = batch.live[i];
+    for (u32 w = 0; w < sign_words; ++w) signs[w] = frames[shot * words + w] & all_signs[w];
+    const u64 hash = roots_.hash(signs, sign_words);
+    if (!roots_.find(signs, hash, sign_words, entries_[i])) [[unlikely]] {
+      entries_[i] = explore_root(batch, shot, signs, hash);
     }
-    positions_[count] = {next, static_cast<u16>(shot), static_cast<u16>(count)};
-    walking_[count] = shot;
-    count += next != DecisionEdge::kFinished ? 1 : 0;
   }
-  return count;
 }
 
 template <typename Words>
-u32 TableWalker::step(Batch& batch, u32 count, Words words) {
+[[gnu::noinline]] u32 TableWalker::enter(Batch& batch, Words words) {
   u64* const frames = batch.frames.data();
-  const u64* const checked = checked_.data();
+  const u64* const effects = effects_.keys().data();
+  u64 count = 0;
+  for (u32 i = 0, live = batch.num_live; i < live; ++i) {
+    const u64 shot = batch.live[i];
+    const DecisionEdge edge = entries_[i];
+    xor_frame(frames + shot * words, effects + std::size_t{edge.effect} * words, words);
+    positions_[count] = u64{edge.next} << 32 | count << 16 | shot;
+    walking_[count] = static_cast<u32>(shot);
+    count += static_cast<u64>(edge.next != DecisionEdge::kFinished);
+  }
+  return static_cast<u32>(count);
+}
+
+template <typename Words>
+[[gnu::noinline]] u32 TableWalker::step(Batch& batch, u32 count, Words words) {
+  u64* const frames = batch.frames.data();
+  const u64* const checked = cache_.checked_before(0);
   const u64* const leading = leading_.data();
-  u32 kept = 0;
-  for (u32 i = 0; i < count; ++i) {
-    Position position = positions_[i];
-    u64* const frame = frames + std::size_t{position.shot} * words;
-    const DecisionNode& node = nodes_[position.node];
-    const bool alive = !frames_overlap(frame, checked + std::size_t{node.draw} * words, words);
-    const auto drawn = static_cast<u16>(leading[node.draw / 4 * kGroupShots + position.lane] >>
-                                        (node.draw % 4 * 16));
-    bool outcome = drawn < node.odds.leading();
-    if (drawn == node.odds.leading()) [[unlikely]] {
-      outcome = draw_outcome(batch.random(position.shot), node.draw, drawn, node.odds);
+  const DecisionNode* nodes = nodes_.data();
+  const u64* effects = effects_.keys().data();
+  u64* kept = positions_.data();
+  for (const u64 position : std::span(positions_).first(count)) {
+    const auto shot = static_cast<u16>(position);
+    const auto place = static_cast<u16>(position >> 16);
+    const DecisionNode& node = nodes[position >> 32];
+    u64* const frame = frames + std::size_t{shot} * words;
+    const std::size_t draw = node.draw;
+    const u64 failed = shared_bits(frame, checked + draw * words, words);
+    const auto drawn = static_cast<u16>(leading[draw / 4 * kGroupShots + place] >> (draw % 4 * 16));
+    DecisionEdge edge = node.edges[(drawn - node.odds.leading()) >> 31];
+    if (drawn == node.odds.leading() || edge.next == DecisionEdge::kUnknown) [[unlikely]] {
+      if (failed != 0) continue;
+      edge = explore_edge(batch, shot, position >> 32,
+                          draw_outcome(batch.random(shot), node.draw, drawn, node.odds));
+      nodes = nodes_.data();
+      effects = effects_.keys().data();
     }
-    const DecisionEdge edge = node.edges[outcome ? 1 : 0];
-    if (edge.next == DecisionEdge::kUnknown) [[unlikely]] {
-      if (!alive) continue;
-      position.node = explore_edge(batch.random(position.shot), frame, position.node, outcome);
-    } else {
-      xor_frame(frame, effects_.keys().data() + std::size_t{edge.effect} * words, words);
-      position.node = edge.next;
-    }
-    positions_[kept] = position;
-    kept += static_cast<u32>(alive) & static_cast<u32>(position.node != DecisionEdge::kFinished);
+    xor_frame(frame, effects + std::size_t{edge.effect} * words, words);
+    *kept = u64{edge.next} << 32 | static_cast<u32>(position);
+    kept += (failed | (u64{edge.next} + 1) >> 32) == 0 ? 1 : 0;
   }
-  return kept;
+  return static_cast<u32>(kept - positions_.data());
 }
 
-u32 TableWalker::explore_root(const ShotRandom& random, u64* frame) {
-  ++misses_;
-  const Standing start{0, BranchCache::kFirstState};
-  if (!has_room()) {
-    finish_without_growing(start, random, frame);
-    return DecisionEdge::kFinished;
+[[gnu::noinline]] void TableWalker::take_shortcuts(u32 count) {
+  const std::span<const Shortcut> shortcuts = shortcuts_.by_node();
+  for (u64& position : std::span(positions_).first(count)) {
+    if (position >> 32 >= shortcuts.size()) continue;
+    const Shortcut& shortcut = shortcuts[position >> 32];
+    const u64* const low =
+        &leading_[std::size_t{shortcut.block} * 2 * kGroupShots + static_cast<u16>(position >> 16)];
+    position =
+        u64{shortcut.destination(low[0], low[kGroupShots])} << 32 | static_cast<u32>(position);
   }
-  std::copy_n(frame, words_, before_.begin());
-  const std::vector<u64> signs = key_;
-  roots_.push_back(make_edge(start, frame));
-  root_signs_.insert(signs.data());
-  return roots_.back().next;
 }
 
-u32 TableWalker::explore_edge(const ShotRandom& random, u64* frame, u32 node, bool outcome) {
-  ++misses_;
-  const u32 stage = nodes_[node].draw;
-  const auto branch = static_cast<u32>(*node_keys_.key(node));
-  const Standing after{stage + 1, branches_[branch].next[outcome ? 1 : 0]};
-  std::copy_n(frame, words_, before_.begin());
-  if (outcome) plan_.apply(stages_[stage].measure.value().effect, frame);
-  if (!has_room()) {
-    finish_without_growing(after, random, frame);
-    return DecisionEdge::kFinished;
+DecisionEdge TableWalker::explore_root(const Batch& batch, u32 shot, const u64* signs, u64 hash) {
+  constexpr Standing kStart{0, BranchCache::kFirstState};
+  if (++absent_roots_ % (sightings_.size() / 2) == 0)
+    std::fill(sightings_.begin(), sightings_.end(), 0);
+  if (sightings_[hash >> (64 - kSightingBits)]++ < policy_.root_patience || !has_room()) {
+    return leave_table(shot, kStart);
   }
-  const DecisionEdge edge = make_edge(after, frame);
-  nodes_[node].edges[outcome ? 1 : 0] = edge;
-  return edge.next;
-}
-
-DecisionEdge TableWalker::make_edge(Standing from, u64* frame) {
-  pulse_.beat();
-  DecisionEdge edge{DecisionEdge::kFinished, 0};
-  for (; from.stage < plan_.num_draws; ++from.stage) {
-    const u32 number = branches_.find(from.stage, from.state, frame, true);
-    const BranchCache::Branch& branch = branches_[number];
-    if (!branch.odds.certain()) {
-      edge.next = node_at(from.stage, number, frame);
-      break;
-    }
-    const bool outcome = branch.odds.threshold != 0;
-    if (outcome) plan_.apply(stages_[from.stage].measure.value().effect, frame);
-    from.state = branch.next[outcome ? 1 : 0];
-  }
-  xor_words(before_.data(), frame, words_);
-  edge.effect = effects_.insert(before_.data()).first;
+  std::copy_n(batch.frame(shot), words_, trial_.begin());
+  const DecisionEdge edge = make_edge(kStart, batch.frame(shot));
+  roots_.set(signs, edge);
   return edge;
 }
 
-u32 TableWalker::node_at(u32 stage, u32 branch, const u64* frame) {
-  key_[0] = branch;
-  put_signs_in_key(stage + 1, frame, 1);
-  const auto [node, is_new] = node_keys_.insert(key_.data());
-  if (is_new) nodes_.push_back({branches_[branch].odds, stage, {}});
-  return node;
+DecisionEdge TableWalker::explore_edge(Batch& batch, u32 shot, u32 node, bool outcome) {
+  const int side = outcome ? 1 : 0;
+  if (nodes_[node].edges[side].next != DecisionEdge::kUnknown) return nodes_[node].edges[side];
+  const Origin origin = origins_[node];
+  const Effect effect = stages_[origin.at.stage].measure->effect;
+  u64* const frame = batch.frame(shot);
+  std::copy_n(frame, words_, trial_.begin());
+  if (outcome) plan_.apply(effect, trial_.data());
+
+  DecisionEdge edge;
+  const u32 next_stage = origin.at.stage + 1;
+  if (next_stage == plan_.num_draws) {
+    edge = edge_to(DecisionEdge::kFinished, frame);
+  } else if (frames_overlap(trial_.data(), cache_.checked_before(next_stage), words_)) {
+    edge = edge_to(static_cast<u32>(nodes_.size()), frame);
+    nodes_.push_back({Odds{0}, next_stage, {}});
+    origins_.push_back({origin.at, outcome});
+  } else if (origins_[node].visits[side]++ < policy_.edge_patience || !has_room()) {
+    // The cache draws the real outcome again, and gets the same one.
+    if (origin.gate_after.value_or(false)) plan_.apply(effect, frame);
+    return leave_table(shot, origin.at);
+  } else {
+    const StateId state = cache_.state_after(origin.at, frame, origin.gate_after.value_or(outcome));
+    edge = make_edge({next_stage, state}, frame);
+  }
+  return nodes_[node].edges[side] = edge;
 }
 
-void TableWalker::finish_without_growing(Standing from, const ShotRandom& random, u64* frame) {
+DecisionEdge TableWalker::make_edge(Standing from, const u64* frame) {
   for (; from.stage < plan_.num_draws; ++from.stage) {
-    if (frames_overlap(frame, checked_before(from.stage), words_)) return;
-    const u32 number = branches_.find(from.stage, from.state, frame, false);
-    if (number == WordTable::kAbsent) return finish_on_amplitudes(from, random, frame);
-    const BranchCache::Branch& branch = branches_[number];
-    const bool outcome = draw_outcome(random, from.stage, branch.odds);
-    if (outcome) plan_.apply(stages_[from.stage].measure.value().effect, frame);
+    const BranchCache::Branch branch = cache_.branch(from, trial_.data());
+    if (!branch.odds.certain()) return edge_to(node_at(from, branch.odds), frame);
+    const bool outcome = branch.odds.threshold != 0;
+    if (outcome) plan_.apply(stages_[from.stage].measure->effect, trial_.data());
     from.state = branch.next[outcome ? 1 : 0];
   }
+  return edge_to(DecisionEdge::kFinished, frame);
 }
 
-void TableWalker::finish_on_amplitudes(Standing from, const ShotRandom& random, u64* frame) {
-  pulse_.beat();
-  branches_.load(from.state, state_);
-  for (u32 stage = from.stage; stage < plan_.num_draws; ++stage) {
-    if (frames_overlap(frame, checked_before(stage), words_)) return;
-    const Measure& measure = stages_[stage].measure.value();
-    stages_[stage].evolve(state_, frame);
-    const Weights weights = state_.weigh(measure);
-    const bool outcome = draw_outcome(random, stage, odds_of(weights.zero, weights.one));
-    if (outcome) plan_.apply(measure.effect, frame);
-    state_.collapse(measure, outcome, weights);
+DecisionEdge TableWalker::edge_to(u32 next, const u64* frame) {
+  xor_words(trial_.data(), frame, words_);
+  return {next, effects_.insert(trial_.data()).first};
+}
+
+u32 TableWalker::node_at(Standing at, Odds odds) {
+  u64 key[1 + kMostTableSigns / 64] = {u64{at.stage} << 32 | at.state};
+  for (u32 i = 0; i < sign_words_; ++i)
+    key[1 + i] = trial_[i] & unread_[at.stage * sign_words_ + i];
+  u64 node = 0;
+  if (!node_numbers_.find(key, node_numbers_.hash(key, 1 + sign_words_), 1 + sign_words_, node)) {
+    node_numbers_.set(key, node = nodes_.size());
+    nodes_.push_back({odds, at.stage, {}});
+    origins_.push_back({at, std::nullopt});
   }
+  return static_cast<u32>(node);
+}
+
+DecisionEdge TableWalker::leave_table(u32 shot, Standing at) {
+  ++misses_;
+  cache_.enqueue(shot, at);
+  return {DecisionEdge::kFinished, 0};
 }
 
 bool TableWalker::has_room() const {
-  return branches_.bytes() + root_signs_.bytes() + node_keys_.bytes() + effects_.bytes() +
-             roots_.capacity() * sizeof(DecisionEdge) + nodes_.capacity() * sizeof(DecisionNode) <
-         budget_;
-}
-
-void TableWalker::put_signs_in_key(u32 stage, const u64* frame, u32 prefix) {
-  const u64* const unread = unread_.data() + std::size_t{stage} * sign_words_;
-  for (u32 i = 0; i < sign_words_; ++i) key_[prefix + i] = frame[i] & unread[i];
+  return cache_.bytes() + roots_.bytes() + node_numbers_.bytes() + effects_.bytes() +
+             shortcuts_.by_node().size_bytes() +
+             nodes_.capacity() * (sizeof(DecisionNode) + sizeof(Origin)) <
+         policy_.budget_bytes;
 }
 
 DecisionTable TableWalker::table() const {
-  return {sign_words_, root_signs_.keys(), roots_, nodes_, effects_.keys(), 0};
+  DecisionTable table{sign_words_, {}, {}, nodes_, effects_.keys(), 0};
+  roots_.for_each([&](const u64* signs, DecisionEdge edge) {
+    table.root_signs.insert(table.root_signs.end(), signs, signs + sign_words_);
+    table.roots.push_back(edge);
+  });
+  return table;
 }
 
 }  // namespace magicshot::cpu

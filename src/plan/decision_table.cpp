@@ -6,13 +6,12 @@ namespace magicshot {
 
 bool fits_decision_table(const Plan& plan) {
   constexpr u32 kMostWords = 64;
-  constexpr u32 kMostSigns = 512;
   constexpr u32 kMostDraws = 1024;
   const auto needs_the_frame = [](const Action& action) {
     return std::holds_alternative<Probe>(action) || std::holds_alternative<Readout>(action) ||
            std::holds_alternative<Unfold>(action);
   };
-  return plan.layout.words <= kMostWords && plan.layout.signs.bits <= kMostSigns &&
+  return plan.layout.words <= kMostWords && plan.layout.signs.bits <= kMostTableSigns &&
          plan.num_draws <= kMostDraws &&
          std::none_of(plan.actions.begin(), plan.actions.end(), needs_the_frame);
 }

@@ -2,8 +2,9 @@
 //
 // The amplitudes see only a shot's sign bits and its outcomes so far. So a shot that has drawn its
 // faults and coins looks its signs up, and follows edges: each XORs an effect into the frame and
-// leads to the next measurement whose outcome is not certain. The effects include those of the
-// certain outcomes on the way. At kFinished the frame is what running the plan would have made it.
+// leads to the next node: a measurement whose outcome is not certain, or a stop for a Check. The
+// effects include those of the certain outcomes on the way. At kFinished the frame is what running
+// the plan would have made it.
 #pragma once
 
 #include <vector>
@@ -43,6 +44,8 @@ struct DecisionTable {
   /// The share of the shots that passed screening and met no unknown way, in a trial.
   double hit_rate = 0;
 };
+
+inline constexpr u32 kMostTableSigns = 512;
 
 /// Whether a plan can have a table: it needs a short frame with few signs, and no Probe, Readout
 /// or Unfold.
