@@ -14,9 +14,13 @@ constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 /// For a number that no double holds: whether it is too small, rather than too large.
 bool underflows(std::string_view number) {
-  const std::size_t exponent = number.find_first_of("eE");
-  if (exponent != std::string_view::npos) return number[exponent + 1] == '-';
-  return number[number.find_first_not_of('0')] == '.';
+  const std::string_view digits = number.substr(0, number.find_first_of("eE"));
+  Scanner exponent(number.substr(std::min(digits.size() + 1, number.size())));
+  const double sign = exponent.take('-') ? -1 : 1;
+  exponent.take('+');
+  const double power = sign * static_cast<double>(exponent.take_integer().value_or(0));
+  const auto point = static_cast<double>(std::min(digits.find('.'), digits.size()));
+  return point - static_cast<double>(digits.find_first_not_of("0.")) + power < 0;
 }
 
 }  // namespace

@@ -77,6 +77,19 @@ std::optional<std::vector<double>> take_angles(Scanner& in, const GateTag& meani
   return values;
 }
 
+/// The rotation that a tag with this first word was surely meant to be; null for a plain label.
+const Gate* intended_rotation(std::string_view word, bool has_parenthesis) {
+  const Gate* const gate = find_gate(word);
+  if (gate != nullptr && gate->arguments.kind == ArgumentKind::Angles) {
+    return has_parenthesis || word.size() > 1 ? gate : nullptr;
+  }
+  if (!has_parenthesis) return nullptr;
+  if (gate != nullptr && gate->kind == GateKind::Reset && word.size() > 1) {
+    return find_gate("R_" + std::string(gate->basis));
+  }
+  return word.starts_with("R_") ? find_gate("R_Z") : nullptr;
+}
+
 [[noreturn]] void refuse_rotation_tag(const Instruction& instruction, const Gate& rotation) {
   const std::array<std::string, 3> examples = {"0.25", "0.5", "1"};
   const auto* const meaning = std::ranges::find(kGateTags, rotation.name, &GateTag::gate);
@@ -113,25 +126,21 @@ void resolve_gate_tag(Instruction& instruction) {
   const std::string_view host = instruction.gate->name;
   Scanner in(instruction.tag, instruction.line);
   in.skip_blanks();
-  const Gate* const named = find_gate(in.take_name());
-  if (named == nullptr) return;
-  const bool rotation = named->arguments.kind == ArgumentKind::Angles;
+  const std::string word = upper_case(in.take_name());
   const auto* const meaning = std::ranges::find_if(kGateTags, [&](const GateTag& entry) {
-    return entry.host == host && entry.word == named->name;
+    return entry.host == host && entry.word == (word == "U" ? "U3" : word);
   });
-  if (meaning == kGateTags.end()) {
-    // A rotation on the wrong one of the gates that carry rotations is a slip, not a label.
-    const bool carries = host == "I" || host == "II" || host.starts_with("SPP");
-    if (rotation && carries && in.peek() == '(') refuse_rotation_tag(instruction, *named);
-    return;
-  }
-  if (rotation) {
-    if (instruction.tag == "U" || instruction.tag.starts_with("U ")) return;
-    std::optional<std::vector<double>> angles = take_angles(in, *meaning);
-    if (!angles) refuse_rotation_tag(instruction, *named);
+  const bool known = meaning != kGateTags.end();
+  if (word == "T") {
+    if (!known || !instruction.tag.starts_with('T') || !(in.at_end() || in.take(':'))) return;
+  } else {
+    if (host != "I" && host != "II" && !host.starts_with("SPP")) return;
+    in.skip_blanks();
+    const Gate* const rotation = intended_rotation(word, in.peek() == '(');
+    if (rotation == nullptr) return;
+    std::optional<std::vector<double>> angles = known ? take_angles(in, *meaning) : std::nullopt;
+    if (!angles) refuse_rotation_tag(instruction, *rotation);
     instruction.arguments = std::move(*angles);
-  } else if (!instruction.tag.starts_with('T') || !(in.at_end() || in.take(':'))) {
-    return;
   }
   instruction.gate = find_gate(meaning->gate);
   instruction.tag = std::string(in.rest());

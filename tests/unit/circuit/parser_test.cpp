@@ -38,7 +38,7 @@ TEST(Parser, ResolvesTagsThatMeanGates) {
       {"I[magicshot:CCZ 0 1 2] 0 1 2 0 1 2", "CCZ 0 1 2\nCCZ 0 1 2"},
   });
   for (const char* label : {"S[Tea] 0", "S[T gate] 0", "S[t] 0", "I[T] 0", "H[R_Z(0.3)] 0",
-                            "I[U] 0", "I[R_Z_idle] 0", "T[T] 0"}) {
+                            "I[U] 0", "I[u-turn] 0", "I[RZ] 0", "I[R_Z_idle] 0", "T[T] 0"}) {
     EXPECT_EQ(Circuit(label).str(), label);
   }
   EXPECT_EQ(Circuit("T[a] 0\nU3(1, 2, 3) 0\nM 1\nREADOUT_NOISE(0.1) rec[-1]").stim_str(),
@@ -116,6 +116,9 @@ TEST(Parser, RefusesWithLineAndCause) {
       {"H[\\x] 0", 1, "escapes"},
       {"I[R_Z(theta=0.3)] 0", 1, "I[R_Z(theta=0.25*pi)]"},
       {"I[R_Z] 0", 1, "malformed"},
+      {"I[RY(theta=0.3*pi)] 0", 1, "I[R_Y(theta=0.25*pi)]"},
+      {"I[R_W(0.3)] 0", 1, "malformed"},
+      {"II[R_XX(0.3)] 0 1", 1, "the gate R_XX itself"},
       {"I[r_z(0.3] 0", 1, "malformed"},
       {"I[U3(theta=1*pi, theta=1*pi, phi=1*pi)] 0", 1, "malformed"},
       {"I[R_PAULI(theta=0.3*pi)] 0", 1, "SPP["},
@@ -137,6 +140,12 @@ TEST(Parser, RefusesWithLineAndCause) {
     EXPECT_THAT([&] { return Circuit(refusal.text); }, refuses(refusal.line, refusal.cause))
         << refusal.text;
   }
+}
+
+TEST(Parser, TellsUnderflowFromOverflow) {
+  const std::string zeros(400, '0');
+  EXPECT_EQ(Circuit("R_Z(0." + zeros + "1e+5) 0").str(), "R_Z(0) 0");
+  EXPECT_THAT([&] { return Circuit("R_Z(1" + zeros + "e-5) 0"); }, refuses(1, "too large"));
 }
 
 TEST(Parser, HoldsToItsLimits) {
