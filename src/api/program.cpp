@@ -3,6 +3,7 @@
 
 #include "api/checks.h"
 #include "api/program_impl.h"
+#include "api/reference.h"
 #include "base/overloaded.h"
 #include "magicshot/errors.h"
 #include "plan/describe.h"
@@ -95,7 +96,7 @@ Program compile(const Circuit& circuit, const CompileOptions& options, const Pro
   impl->expected_detectors = options.expected_detectors;
   impl->expected_observables = options.expected_observables;
   if (options.normalize_syndromes && circuit.num_detectors() + circuit.num_observables() > 0) {
-    ReferenceSample reference = reference_sample(circuit, progress);
+    ReferenceSample reference = baseline_sample(circuit, progress);
     impl->expected_detectors = std::move(reference.detectors);
     impl->expected_observables = std::move(reference.observables);
   }

@@ -1,4 +1,6 @@
 // Questions about a circuit without its noise.
+#include "api/reference.h"
+
 #include <cmath>
 
 #include "api/program_impl.h"
@@ -42,11 +44,8 @@ std::vector<u64> columns_that_vary(const std::vector<u8>& rows, const Section& s
   return columns;
 }
 
-}  // namespace
-
-ReferenceSample reference_sample(const Circuit& circuit, const Progress& progress) {
-  const compiler::Compiled compiled =
-      compiler::compile_plan(circuit, compiler::Request::for_records(), progress);
+ReferenceSample likeliest_run(const compiler::Compiled& compiled, u64 measurements, bool flip_coins,
+                              const Progress& progress) {
   const Plan& plan = compiled.plan;
   cpu::require_state_memory(plan.peak_width);
 
@@ -57,7 +56,8 @@ ReferenceSample reference_sample(const Circuit& circuit, const Progress& progres
   };
   const auto settle_coins = [&] {
     while (!solver.done() && solver.source().kind != RecordSolver::Kind::Born) {
-      solver.choose(solver.source().kind == RecordSolver::Kind::Coin && choice_for_plus_one());
+      solver.choose(flip_coins && solver.source().kind == RecordSolver::Kind::Coin &&
+                    choice_for_plus_one());
     }
   };
   Pulse pulse(progress);
@@ -75,10 +75,26 @@ ReferenceSample reference_sample(const Circuit& circuit, const Progress& progres
               });
 
   const FrameLayout& layout = plan.layout;
-  return {unpack(solver.frame(), layout.measurements, circuit.num_measurements()),
+  return {unpack(solver.frame(), layout.measurements, measurements),
           unpack(solver.frame(), layout.detectors, layout.detectors.bits),
           unpack(solver.frame(), layout.observables, layout.observables.bits),
           sweep_flips(compiled)};
+}
+
+}  // namespace
+
+ReferenceSample reference_sample(const Circuit& circuit, const Progress& progress) {
+  return likeliest_run(compiler::compile_plan(circuit, compiler::Request::for_records(), progress),
+                       circuit.num_measurements(), true, progress);
+}
+
+// A coin of the record plan does not reach the Pauli terms before it, so only a run with every coin
+// at 0 gives them values that belong to its records.
+ReferenceSample baseline_sample(const Circuit& circuit, const Progress& progress) {
+  const compiler::Compiled compiled =
+      compiler::compile_plan(circuit, compiler::Request::for_records(), progress);
+  return likeliest_run(compiled, circuit.num_measurements(), !compiled.has_pauli_observables,
+                       progress);
 }
 
 UncertainParities uncertain_parities(const Circuit& circuit, const Progress& progress) {

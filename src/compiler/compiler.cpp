@@ -16,6 +16,7 @@ Compiled compile_plan(const Circuit& circuit, const Request& request, const Prog
   Draft draft = [&] {
     const Operations operations = unroll(circuit, request.noise != NoiseMode::Off, pulse);
     compiled.num_records = operations.num_records;
+    compiled.has_pauli_observables = operations.has_pauli_observables;
     return find_effects(operations, trace(operations, request.outputs.exp_vals, pulse), request,
                         pulse);
   }();

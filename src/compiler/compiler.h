@@ -19,6 +19,7 @@ struct Compiled {
   u32 peak_line = 0;
   /// The measurements and the hidden outcomes of resets.
   u32 num_records = 0;
+  bool has_pauli_observables = false;
   /// Each measurement that is held as a difference, with what it is a difference from, as frame
   /// bits. In rising order of target.
   std::vector<BitLink> measurement_links;

@@ -35,8 +35,8 @@ class Sweeper {
     const SinkCounts& sinks = draft_.sinks;
     std::vector<Range> ranges;
     if (sinks.measurements > kMostUnlinkedMeasurements) {
-      ranges.push_back({sinks.first_measurement(),
-                        sinks.first_measurement() + operations_.num_measurements});
+      ranges.push_back(
+          {sinks.first_measurement(), sinks.first_measurement() + operations_.num_measurements});
     }
     if (first_marker_ - sinks.first_sign() > kMostUnlinkedSigns) {
       ranges.push_back({sinks.first_sign(), first_marker_});
@@ -88,14 +88,17 @@ class Sweeper {
   void number_sinks() {
     SinkCounts& sinks = draft_.sinks;
     for (u32 i = 0; i < operations_.num_detectors; ++i) {
-      const bool postselected = !request_.postselection_mask.empty() && request_.postselection_mask[i] != 0;
-      parity_sinks_.push_back(request_.outputs.detectors || postselected ? sinks.detectors++ : kNone);
+      const bool postselected =
+          !request_.postselection_mask.empty() && request_.postselection_mask[i] != 0;
+      parity_sinks_.push_back(request_.outputs.detectors || postselected ? sinks.detectors++
+                                                                         : kNone);
     }
     while (sinks.observables < operations_.num_observables) {
       parity_sinks_.push_back(sinks.detectors + sinks.observables++);
     }
     if (request_.outputs.measurements) {
-      sinks.measurements = request_.every_record ? operations_.num_records : operations_.num_measurements;
+      sinks.measurements =
+          request_.every_record ? operations_.num_records : operations_.num_measurements;
     }
     for (const Step& step : trace_.steps) {
       sinks.signs += step.kind == Step::Kind::Rotate || step.kind == Step::Kind::Probe ? 1 : 0;
@@ -154,7 +157,7 @@ class Sweeper {
   void pass(const op::Measurement& measurement) {
     const Step& step = *take_step();
     const std::span<const Factor> product = operations_[measurement.product];
-    if (operations_.has_pauli_observables) add_gauge(sensitivity_.of(product));
+    if (has_gauges()) add_gauge(sensitivity_.of(product));
 
     Sinks outcome = std::move(record(measurement.record));
     sensitivity_.records.erase(measurement.record);
@@ -178,8 +181,9 @@ class Sweeper {
       toggle(effect, outcome);
       if (step.kind == Step::Kind::Born) {
         source.kind = RecordSource::Kind::Born;
-        draft_.actions.emplace_back(Measure{step.pauli, pivot_of(step.pauli), 0, draft_.pool.add(effect)});
-      } else if (!effect.empty()) {
+        draft_.actions.emplace_back(
+            Measure{step.pauli, pivot_of(step.pauli), 0, draft_.pool.add(effect)});
+      } else if (!effect.empty() && !has_gauges()) {
         source.kind = RecordSource::Kind::Coin;
         draft_.coins.push_back(draft_.pool.add(effect));
       }
@@ -254,10 +258,15 @@ class Sweeper {
     return sinks;
   }
 
-  // As in Stim, a Pauli term that anticommutes with a reset or a measurement is random.
+  // A coin is a stabiliser applied at random. Pauli terms see the frame, so for them it matters
+  // when: as in Stim, each stabiliser is then applied where it arises and not where it is
+  // disturbed.
+  [[nodiscard]] bool has_gauges() const {
+    return operations_.has_pauli_observables && !request_.every_record;
+  }
+
   void add_gauge(SinksView effect) {
-    if (request_.every_record || effect.empty() || effect.back() < first_marker_) return;
-    draft_.coins.push_back(draft_.pool.add(effect));
+    if (has_gauges() && !effect.empty()) draft_.coins.push_back(draft_.pool.add(effect));
   }
 
   void refuse_if_marked(SinksView effect) {

@@ -31,7 +31,8 @@ void NoiseSweep::pass(const op::Noise& noise, const Sensitivity& sensitivity,
   site.places = {place_of(noise.place)};
   for (u32 i = 0; i < count; ++i) {
     site.faults.push_back({name_of(noise, i), distribution.probabilities[i],
-                           site.poisson ? distribution.rates[i] : 0, draft_.pool.add(effects_[i])});
+                           site.poisson ? distribution.rates[i] : 0,
+                           site_effect(distribution.probabilities[i], effects_[i])});
   }
   draft_.sources.sites.push_back(std::move(site));
 }
@@ -52,7 +53,8 @@ void NoiseSweep::finish_chain() {
   }
 
   NoiseSite site;
-  site.likeliest = std::max_element(probabilities.begin(), probabilities.end()) - probabilities.begin();
+  site.likeliest =
+      std::max_element(probabilities.begin(), probabilities.end()) - probabilities.begin();
   const Distribution lone({0, probabilities[1]});
   site.poisson = chain_.size() == 1 && !lone.rates.empty();
   if (request_.noise == NoiseMode::Drawn) {
@@ -65,11 +67,18 @@ void NoiseSweep::finish_chain() {
       const op::CorrelatedError& error = chain_[i - 1].error;
       site.places.push_back(place_of(error.place));
       site.faults.push_back({name_of(operations_[error.product]), probabilities[i],
-                             site.poisson ? lone.rates[1] : 0, draft_.pool.add(effects[i])});
+                             site.poisson ? lone.rates[1] : 0,
+                             site_effect(probabilities[i], effects[i])});
     }
     draft_.sources.sites.push_back(std::move(site));
   }
   chain_.clear();
+}
+
+// A fault that is never injected must not keep signs apart that are otherwise equal.
+Effect NoiseSweep::site_effect(double probability, SinksView effect) {
+  return request_.noise == NoiseMode::Injected && probability == 0 ? Effect{}
+                                                                   : draft_.pool.add(effect);
 }
 
 std::string NoiseSweep::name_of(std::span<const Factor> product) const {

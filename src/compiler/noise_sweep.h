@@ -23,6 +23,7 @@ class NoiseSweep {
   };
 
   void finish_chain();
+  Effect site_effect(double probability, SinksView effect);
   [[nodiscard]] bool wants_sites() const {
     return request_.describe_sites || request_.noise == NoiseMode::Injected;
   }

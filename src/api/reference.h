@@ -1,0 +1,11 @@
+#pragma once
+
+#include "magicshot/program.h"
+
+namespace magicshot {
+
+/// The sample whose parities normalised ones are changes from: reference_sample(), unless the
+/// circuit has Pauli terms in observables.
+ReferenceSample baseline_sample(const Circuit& circuit, const Progress& progress);
+
+}  // namespace magicshot
