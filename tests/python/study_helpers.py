@@ -60,13 +60,14 @@ class Unsure:
 
 
 class Mortal(Unsure):
-    """Kills its own process, until it has left `deaths` files in the folder."""
+    """Kills its process after some batches, until it has left `deaths` files in the folder."""
 
-    def __init__(self, folder, deaths):
-        self.folder, self.deaths = folder, deaths
+    def __init__(self, folder, deaths, batches=3):
+        self.folder, self.deaths, self.batches = folder, deaths, batches
 
     def decode_shots_bit_packed(self, **syndromes):
-        if len(list(self.folder.iterdir())) < self.deaths:
+        self.batches -= 1
+        if self.batches == 0 and len(list(self.folder.iterdir())) < self.deaths:
             (self.folder / str(os.getpid())).touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return super().decode_shots_bit_packed(**syndromes)

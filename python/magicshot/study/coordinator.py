@@ -107,6 +107,8 @@ def collect(
         if save_resume_filepath is not None:
             file = stack.enter_context(contextlib.closing(ResumeFile(save_resume_filepath)))
         schedules = {one.strong_id: _schedule(one, rule, method, seed, file) for one in recipes}
+        if file is not None:
+            file.repair()
         if print_progress:
             display = stack.enter_context(contextlib.closing(LiveDisplay(sys.stderr)))
         loop = Loop(named, schedules, runner, file, seed)

@@ -73,8 +73,10 @@ def parse_sheet(data: bytes, name: str) -> Sheet:
     numbered = [
         (number, line) for number, line in enumerate(lines, 1) if line.strip(_DELIMITERS + ' "')
     ]
-    if not numbered or (len(numbered) == 1 and _line(COLUMNS).startswith(data)):
+    if not numbered or (len(numbered) == 1 and _line(COLUMNS).startswith(data.rstrip(b"\0"))):
         return Sheet()
+    if len(numbered) > 1 and re.fullmatch(r'"?sep=."?', numbered[0][1]):  # a hint for Excel
+        del numbered[0]
     (header_number, header), *body = numbered
     try:
         layout = _Layout(header)
@@ -85,7 +87,7 @@ def parse_sheet(data: bytes, name: str) -> Sheet:
     for number, line in body:
         if line.lstrip("\ufeff").strip() == header.strip():  # as `cat` of two files leaves it
             continue
-        if number == body[-1][0] and layout.is_torn(line):
+        if number == body[-1][0] and layout.is_torn(line, has_newline=number < len(lines)):
             break
         try:
             sheet.rows.append(layout.row(number, line))
@@ -121,7 +123,7 @@ class _Layout:
         names = [name.strip().strip('"').strip() for name in header.split(self._delimiter)]
         while names and not names[-1]:
             names.pop()
-        lowered = [name.lower() for name in names]
+        lowered = [name.lower().replace(" ", "_") for name in names]
         # Files from early versions of sinter have no custom counts.
         if missing := [name for name in COLUMNS[:-1] if name not in lowered]:
             raise ValueError(
@@ -137,16 +139,16 @@ class _Layout:
         self._width = len(names)
         self.columns = (*COLUMNS, *(names[place] for place in added))
 
-    def is_torn(self, line: str) -> bool:
+    def is_torn(self, line: str, has_newline: bool) -> bool:
         if line.count('"') % 2:
             return True
         fields = self._split(line)
         if len(fields) < self._needed:
             return True
         cells = dict(zip(COLUMNS, self._cells(fields), strict=False))
-        is_ours = cells["strong_id"].startswith(OUR_ID_PREFIX)
-        is_last_column = self._places[-1] == self._needed - 1
-        return is_ours and is_last_column and not cells["custom_counts"].endswith("}")
+        if counts := cells["custom_counts"]:
+            return counts.startswith("{") and not counts.endswith("}")
+        return not has_newline and cells["strong_id"].startswith(OUR_ID_PREFIX)
 
     def row(self, number: int, line: str) -> Row:
         fields = self._split(line)

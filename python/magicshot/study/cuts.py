@@ -8,7 +8,8 @@ study ends with the same totals.
 from __future__ import annotations
 
 import bisect
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import magicshot as ms
@@ -26,32 +27,41 @@ _FINE_FROM = 10_000
 
 @dataclass(frozen=True)
 class Cuts:
-    largest_grouped_part: int | None = None
-    """None when shots are sampled one by one."""
+    can_group: Callable[[int], bool] | None = None
+    """Whether so many shots make a grouped part that is short enough; None to sample each shot."""
 
     @classmethod
     def for_counting(cls, program: ms.Program, method: Method) -> Cuts:
-        if method == "per_shot":
-            return cls()
-        affordable = bisect.bisect(
-            _PART_SIZES,
-            _GROUPED_PART_SECONDS,
-            key=lambda shots: ms.forecast_count(program, shots, method=method).seconds,
-        )
-        largest = _PART_SIZES[max(affordable - 1, 0)]
-        grouped = ms.forecast_count(program, largest, method=method).method == "grouped"
-        return cls(largest if grouped else None)
+        """Forecasts of large sizes take a while, so none is made before it is needed."""
+
+        @functools.cache
+        def forecast(shots: int, method: Method) -> ms.CountForecast:
+            return ms.forecast_count(program, shots, method=method)
+
+        grouped = cls(lambda shots: forecast(shots, "grouped").seconds <= _GROUPED_PART_SECONDS)
+        if method != "auto":
+            return grouped if method == "grouped" else cls()
+        for shots in _PART_SIZES:
+            if forecast(shots, "auto").seconds > _GROUPED_PART_SECONDS:
+                break
+            if forecast(shots, "auto").method == "grouped":
+                return grouped
+        return cls()
 
     @property
     def grouped(self) -> bool:
-        return self.largest_grouped_part is not None
+        return self.can_group is not None
 
     def after(self, shot: int) -> int:
         """The first cut past `shot`."""
-        if self.largest_grouped_part is None:
+        if self.can_group is None:
             return _round_number_after(shot, _COARSE if shot < _FINE_FROM else _FINE)
-        whole_parts = shot // self.largest_grouped_part + 1
-        return min(_round_number_after(shot, _COARSE), whole_parts * self.largest_grouped_part)
+        largest = _PART_SIZES[0]
+        for larger in _PART_SIZES[1:]:
+            if largest > shot or not self.can_group(larger):
+                break
+            largest = larger
+        return min(_round_number_after(shot, _COARSE), (shot // largest + 1) * largest)
 
     def is_cut(self, shot: int) -> bool:
         return shot == 0 or self.after(shot - 1) == shot

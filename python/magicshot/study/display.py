@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TextIO
 from magicshot.study.stats import TaskStats
 from magicshot.study.task import NO_DECODER
 
-_HEADINGS = ("task", "shots", "errors", "discarded", "error rate", "95% interval")
+_HEADINGS = ("task", "shots", "errors", "kept", "rate", "95% interval")
 
 
 class Status(NamedTuple):
@@ -72,10 +72,15 @@ def _cells(stats: TaskStats) -> tuple[str, ...]:
         describe(stats.json_metadata, stats.decoder),
         str(stats.shots) if stats.shots < 10**7 else f"{stats.shots:.2e}",
         str(stats.errors) if stats.errors < 10**7 else f"{stats.errors:.2e}",
-        f"{stats.discards / stats.shots:.2%}" if stats.shots else "-",
+        f"{100 * (1 - stats.discards / stats.shots):.3g}%" if stats.shots else "-",
         "-" if rate is None else f"{rate.value:.2e}",
-        "-" if rate is None else f"{rate.low:.1e}..{rate.high:.1e}",
+        "-" if rate is None else _interval(rate.low, rate.high),
     )
+
+
+def _interval(low: float, high: float) -> str:
+    digits, exponent = f"{high:.2e}".split("e")
+    return f"({low / 10.0 ** int(exponent):.2f}..{digits})e{exponent}"
 
 
 def _duration(seconds: float) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import os
 from collections import defaultdict
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from magicshot._arguments import choice
 from magicshot._extras import require
 from magicshot.errors import ArgumentError
+from magicshot.files import replacing
 from magicshot.study.display import describe, text_of
 from magicshot.study.results import read_stats
 from magicshot.study.stats import TaskStats
@@ -91,7 +93,10 @@ def plot(
     if title is not None:
         figure.suptitle(_literal(title))
     if out is not None:
-        figure.savefig(out, dpi=130)
+        picture = io.BytesIO()
+        figure.savefig(picture, format=Path(out).suffix[1:].lower(), dpi=130)
+        with replacing(out) as file:
+            file.write(picture.getvalue())
     return figure
 
 
@@ -171,7 +176,7 @@ def _set_up_y(axes: Axes, rate: str, discards: bool) -> None:
         axes.set_yscale("log")
         axes.set_ylabel(f"Logical errors per {'kept ' if discards else ''}shot")
     else:
-        axes.set_ylim(0, 1)
+        axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
         axes.set_ylabel("Share of shots discarded")
     axes.grid(color="0.85")
     axes.grid(which="minor", axis="y", color="0.94")

@@ -1,4 +1,4 @@
-"""The file that a study goes on from: locked, repaired on opening, and then only appended to."""
+"""The file that a study goes on from: locked, repaired once, and then only appended to."""
 
 from __future__ import annotations
 
@@ -28,10 +28,9 @@ class ResumeFile:
             self._file = _open_locked(self._path)
             try:
                 self._file.seek(0)
-                data = self._file.readall()
-                sheet = parse_sheet(data, self._name)
-                self._rows = rows_by_task((self._name, row) for row in sheet.rows)
-                self._repair(data, sheet.to_bytes())
+                self._found = self._file.readall()
+                self._sheet = parse_sheet(self._found, self._name)
+                self._rows = rows_by_task((self._name, row) for row in self._sheet.rows)
             except BaseException:
                 self.close()
                 raise
@@ -44,20 +43,22 @@ class ResumeFile:
         rows = self._rows.get(strong_id, [])
         return total(rows), next_shot(rows, seed, self._name)
 
+    def repair(self) -> None:
+        """Makes the file one that sinter reads and that rows can be added to. Its first change."""
+        found, clean = self._found, self._sheet.to_bytes()
+        with self._naming_the_file():
+            if clean.startswith(found):
+                _append(self._file, clean[len(found) :])
+            elif found.startswith(clean):
+                self._file.truncate(len(clean))
+            else:
+                self._replace(clean)
+
     def append(self, stats: TaskStats, seed: int, first_shot: int) -> None:
         """Puts one row on the disk, whole or not at all."""
         counts = range_counts(seed, first_shot, first_shot + stats.shots)
         with self._naming_the_file():
             _append(self._file, format_row(stats, counts))
-
-    def _repair(self, data: bytes, clean: bytes) -> None:
-        """Makes the file one that sinter reads and that rows can be added to."""
-        if clean.startswith(data):
-            _append(self._file, clean[len(data) :])
-        elif data.startswith(clean):
-            self._file.truncate(len(clean))
-        else:
-            self._replace(clean)
 
     def _replace(self, data: bytes) -> None:
         """The new file is complete and locked before it takes the name."""

@@ -9,9 +9,7 @@ import json
 import math
 import os
 import re
-import signal
 import sys
-import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -171,23 +169,22 @@ def run(arguments: argparse.Namespace) -> None:
             tasks += _tasks(circuit, metadata | dict(arguments.metadata), arguments)
         except Error as error:
             raise ArgumentError(f"{path}: {error}") from None
-    with _termination_as_interrupt():
-        stats = ms.collect(
-            tasks,
-            max_shots=arguments.max_shots,
-            max_errors=arguments.max_errors,
-            relative_precision=arguments.relative_precision,
-            max_seconds=arguments.max_seconds,
-            time_limit=arguments.time_limit,
-            save_resume_filepath=arguments.save_resume_filepath,
-            seed=arguments.seed,
-            workers=arguments.workers,
-            devices=arguments.devices,
-            scheduler=arguments.scheduler,
-            custom_decoders=_custom_decoders(arguments.custom_decoders_module_function),
-            method=arguments.method,
-            print_progress=False if arguments.quiet else None,
-        )
+    stats = ms.collect(
+        tasks,
+        max_shots=arguments.max_shots,
+        max_errors=arguments.max_errors,
+        relative_precision=arguments.relative_precision,
+        max_seconds=arguments.max_seconds,
+        time_limit=arguments.time_limit,
+        save_resume_filepath=arguments.save_resume_filepath,
+        seed=arguments.seed,
+        workers=arguments.workers,
+        devices=arguments.devices,
+        scheduler=arguments.scheduler,
+        custom_decoders=_custom_decoders(arguments.custom_decoders_module_function),
+        method=arguments.method,
+        print_progress=False if arguments.quiet else None,
+    )
     if not arguments.quiet:
         encoding = sys.stdout.encoding or "utf-8"
         print(summary(stats).encode(encoding, "backslashreplace").decode(encoding))
@@ -264,16 +261,3 @@ def _custom_decoders(sources: Sequence[str]) -> dict[str, Any]:
             raise ArgumentError(f"{source!r} does not name a function, as MODULE:FUNCTION would")
         decoders.update(make())
     return decoders
-
-
-@contextlib.contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """A batch system's SIGTERM then saves what is finished, as Ctrl-C does."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

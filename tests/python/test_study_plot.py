@@ -1,0 +1,86 @@
+import itertools
+
+import matplotlib
+import pytest
+import sinter
+from scipy.stats import binomtest
+
+import magicshot as ms
+from magicshot.cli import main
+
+IDS = itertools.count()
+
+
+def stats(errors=10, discards=0, decoder="none", **metadata):
+    return sinter.TaskStats(
+        shots=1000,
+        errors=errors,
+        discards=discards,
+        strong_id=str(next(IDS)),
+        decoder=decoder,
+        json_metadata=metadata,
+    )
+
+
+def curves(figure, panel=0):
+    """Each label of the legend with its points."""
+    lines = [line for line in figure.axes[panel].lines if line.get_marker() in list("osD^P*X")]
+    labels = [text.get_text() for text in figure.legends[0].texts] if figure.legends else [""]
+    return {label: line.get_xydata().tolist() for label, line in zip(labels, lines, strict=True)}
+
+
+def test_rates_and_intervals():
+    figure = ms.plot([stats(20, 500, p=0.2, d=3), stats(8, 200, p=0.1, d=3), stats(1, p=0.1, d=5)])
+    assert curves(figure) == {"d=3": [[0.1, 0.01], [0.2, 0.04]], "d=5": [[0.1, 0.001]]}
+    assert curves(figure, panel=1) == {"d=3": [[0.1, 0.2], [0.2, 0.5]], "d=5": [[0.1, 0]]}
+    bar = figure.axes[0].collections[0].get_segments()[0]
+    assert bar[:, 1].tolist() == pytest.approx(list(binomtest(8, 800).proportion_ci()))
+
+
+def test_any_key_and_grouping():
+    results = [stats(d, decoder=name, d=d, rounds=d) for d in (3, 5) for name in ("none", "mine")]
+    figure = ms.plot(results, x="d", group=["decoder"])
+    points = [[3, 0.003], [5, 0.005]]
+    assert curves(figure) == {"mine": points, "no decoder": points}
+    assert len(figure.axes) == 1
+
+
+def test_no_error_is_an_upper_limit_and_no_kept_shot_is_no_point():
+    figure = ms.plot([stats(0, p=0.1), stats(5, p=0.2), stats(0, 1000, p=0.3)])
+    assert curves(figure) == {"": [[0.2, 0.005]]}
+    [arrow] = figure.axes[0].containers
+    assert arrow[0].get_ydata()[0] == pytest.approx(1 - 0.025 ** (1 / 1000))
+
+
+def test_tasks_with_equal_metadata_stay_apart():
+    assert list(curves(ms.plot([stats(1, p=0.1), stats(2, p=0.1)])).values()) == [
+        [[0.1, 0.001]],
+        [[0.1, 0.002]],
+    ]
+
+
+def test_command_writes_png_and_svg_with_names_as_they_are(tmp_path):
+    names = ["_a $x^$ é", "007"]
+    rows = [stats(name=name, p=p).to_csv_line() for name in names for p in (0.1, 0.2)]
+    (tmp_path / "in.csv").write_text("\n".join([sinter.CSV_HEADER, *rows]))
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        for out, key in (("a.png", "p"), ("b.svg", "p"), ("c.svg", "name")):
+            files = ["--in", str(tmp_path / "in.csv"), "--out", str(tmp_path / out)]
+            assert main(["plot", *files, "--x", key]) == 0
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    for picture in tmp_path.glob("*.svg"):
+        assert all(f"{name}<" in picture.read_text(encoding="utf-8") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("results", "options", "message"),
+    [
+        ([], {}, "nothing to plot"),
+        ([stats(p=1)], {"x": "q"}, "no task has the key 'q'; the keys are decoder, p"),
+        ([stats(p=1), stats(d=3)], {"x": "p"}, "'d=3' has no key 'p'"),
+        ([stats(p=1)], {"out": "plot"}, "use .png"),
+    ],
+)
+def test_refusals(results, options, message):
+    with pytest.raises(ValueError, match=message):
+        ms.plot(results, **options)
