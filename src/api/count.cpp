@@ -86,8 +86,6 @@ Way choose_way(const Program& program, u64 shots, const CountOptions& options) {
 
 CountResult count(const Program& program, std::uint64_t shots, const CountOptions& options) {
   check_options(shots, options);
-  // A device that cannot be used is an error, even if the groups turn out not to need it.
-  if (options.device != "cpu") sampler_for(compile(Circuit()), options);
   const Way way = choose_way(program, shots, options);
 
   CountResult result;
@@ -95,6 +93,8 @@ CountResult count(const Program& program, std::uint64_t shots, const CountOption
   result.method = way.method();
   Totals& totals = result;
   if (way.schedule) {
+    // A device that cannot be used is an error, even though the groups do not need it.
+    if (options.device != "cpu") sampler_for(compile(Circuit()), options);
     totals = counting::walk(*way.schedule, shots,
                             {.seed = {result.seed},
                              .threads = options.threads.value_or(available_cores()),

@@ -14,13 +14,10 @@ constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
 /// From this width on, the threads share the gates of one state.
 constexpr u32 kWideState = 18;
 
-struct Collapsed {
-  bool possible[2] = {};
-  State states[2];
-  std::vector<Turn> turns;
-};
+}  // namespace
 
-void apply_gates(const Evolve& step, const u64* start, State& state, std::vector<Turn>& turns) {
+void BranchFinder::Bench::apply_gates(const Evolve& step, const u64* start) {
+  State& state = states[0];
   const auto flush = [&] {
     if (!turns.empty()) state.apply(turns);
     turns.clear();
@@ -37,23 +34,20 @@ void apply_gates(const Evolve& step, const u64* start, State& state, std::vector
   flush();
 }
 
-/// The state to measure is the first of `result`. Returns the chance of outcome 1.
-Chance collapse(const Measure& measure, Collapsed& result) {
-  auto& [zero, one] = result.states;
+Chance BranchFinder::Bench::collapse(const Measure& measure) {
+  auto& [zero, one] = states;
   const Weights weights = zero.weigh(measure);
-  result.possible[0] = weights.probability(false) >= kBranchFloorFp64;
-  result.possible[1] = weights.probability(true) >= kBranchFloorFp64;
-  if (!result.possible[0]) {
+  possible[0] = weights.probability(false) >= kBranchFloorFp64;
+  possible[1] = weights.probability(true) >= kBranchFloorFp64;
+  if (!possible[0]) {
     std::swap(zero, one);
-  } else if (result.possible[1]) {
+  } else if (possible[1]) {
     one.assign(zero);
   }
-  if (result.possible[0]) zero.collapse(measure, false, weights);
-  if (result.possible[1]) one.collapse(measure, true, weights);
-  return {result.possible[1] ? weights.one : 0, result.possible[0] ? weights.zero : 0};
+  if (possible[0]) zero.collapse(measure, false, weights);
+  if (possible[1]) one.collapse(measure, true, weights);
+  return {possible[1] ? weights.one : 0, possible[0] ? weights.zero : 0};
 }
-
-}  // namespace
 
 std::size_t bytes_per_start(const Evolve& step) {
   constexpr std::size_t kBookkeeping = 256;
@@ -66,29 +60,30 @@ double cost_per_start(const Evolve& step) {
          std::ldexp(cost::kStateAmplitude, static_cast<int>(step.width));
 }
 
-std::vector<Branch> find_branches(const Evolve& step, const Groups& starts,
-                                  const StateStore& before, StateStore& after, Crew& crew) {
-  std::vector<Branch> branches(starts.size());
-  const std::size_t each = std::max<std::size_t>(1, kBatchBytes / bytes_per_start(step));
+std::vector<Branch> BranchFinder::find(const Evolve& step, const Groups& starts,
+                                       const StateStore& before, StateStore& after) {
   const bool wide = step.width >= kWideState;
-  std::vector<Collapsed> batch(wide ? 1 : std::min(starts.size(), each * crew.threads()));
-  if (wide) {
-    for (State& state : batch[0].states) state.share_work(crew.threads(), &crew.pulse());
+  const std::size_t each = std::max<std::size_t>(1, kBatchBytes / bytes_per_start(step));
+  const std::size_t batch = wide ? 1 : std::min(starts.size(), each * crew_.threads());
+  if (benches_.size() < batch) benches_.resize(batch);
+  for (State& state : benches_[0].states) {
+    state.share_work(wide ? crew_.threads() : 1, wide ? &crew_.pulse() : nullptr);
   }
-  for (std::size_t first = 0; first < starts.size(); first += batch.size()) {
-    const std::size_t size = std::min(batch.size(), starts.size() - first);
-    crew.run(size, cost_per_start(step) * static_cast<double>(size),
-             [&](std::size_t i, unsigned /*worker*/) {
-               const u64* start = starts[first + i];
-               State& state = batch[i].states[0];
-               before.load(static_cast<StateId>(start[0] & kStateMask), state);
-               apply_gates(step, start, state, batch[i].turns);
-               branches[first + i].one = collapse(step.measure, batch[i]);
-             });
+
+  std::vector<Branch> branches(starts.size());
+  for (std::size_t first = 0; first < starts.size(); first += batch) {
+    const std::size_t size = std::min(batch, starts.size() - first);
+    const auto evolve = [&](std::size_t i, unsigned /*worker*/) {
+      const u64* start = starts[first + i];
+      before.load(static_cast<StateId>(start[0] & kStateMask), benches_[i].states[0]);
+      benches_[i].apply_gates(step, start);
+      branches[first + i].one = benches_[i].collapse(step.measure);
+    };
+    crew_.run(size, cost_per_start(step) * static_cast<double>(size), evolve);
     for (std::size_t i = 0; i < size; ++i) {
       for (const int outcome : {0, 1}) {
-        if (!batch[i].possible[outcome]) continue;
-        branches[first + i].next[outcome] = after.intern(batch[i].states[outcome]);
+        if (!benches_[i].possible[outcome]) continue;
+        branches[first + i].next[outcome] = after.intern(benches_[i].states[outcome]);
       }
     }
   }

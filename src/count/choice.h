@@ -34,7 +34,8 @@ struct Grouping {
 /// What sampling the job's shots one by one takes if they share their amplitude work well.
 double least_per_shot_nanoseconds(const Plan& plan, const Job& job);
 
-/// Empty if single shots are faster. The plans give the same distribution; there is at least one.
+/// Empty if single shots are faster. The plans give the same distribution, and the last is the one
+/// that single shots would run.
 std::optional<Grouping> choose_grouping(std::span<const std::shared_ptr<const Plan>> plans,
                                         const Job& job);
 

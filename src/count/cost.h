@@ -2,12 +2,19 @@
 // counts of work, never on a clock, so that they come out the same on every machine.
 #pragma once
 
+#include <cstddef>
+
 namespace magicshot::counting::cost {
 
 inline constexpr double kPass = 300;
 inline constexpr double kSweptGroup = 8;
 inline constexpr double kMergedGroup = 20;
 inline constexpr double kPostedGroup = 15 + kMergedGroup;
+/// What multiplies those three for keys of this many words.
+constexpr double key_factor(std::size_t words) {
+  return 0.75 + static_cast<double>(words) / 8;
+}
+
 /// For each gate, and for each state that is loaded, weighed, collapsed and stored.
 inline constexpr double kGate = 10;
 inline constexpr double kGateAmplitude = 0.3;

@@ -39,10 +39,11 @@ void add_fold(Flow& flow, const Fold& fold) {
   flow.operations.insert(flow.operations.end(), flips.begin(), flips.end());
 }
 
-void add_operations(Flow& flow, const Plan& plan) {
+void add_operations(Flow& flow, const Plan& plan, Pulse& pulse) {
   Bits signs;
   u32 first_unmeasured = 0;
   for (u32 index = 0; index < plan.actions.size(); ++index) {
+    pulse.tick();
     std::visit(
         Overloaded{
             [](const Promote&) {},
@@ -80,11 +81,12 @@ void add_operations(Flow& flow, const Plan& plan) {
 
 }  // namespace
 
-Flow flow_of(const Plan& plan) {
+Flow flow_of(const Plan& plan, Pulse& pulse) {
   Flow flow;
   flow.num_bits = 64 * plan.layout.words;
-  add_operations(flow, plan);
+  add_operations(flow, plan, pulse);
   for (const FaultClass& fault : plan.fault_classes) {
+    pulse.tick();
     flow.faults.push_back({fault.rate, bits_of(plan, fault.effect)});
   }
   for (const Channel& channel : plan.channels) {

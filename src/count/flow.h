@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/pulse.h"
 #include "plan/plan.h"
 
 namespace magicshot::counting {
@@ -58,6 +59,6 @@ struct Flow {
 };
 
 /// With the operations in the plan's order.
-Flow flow_of(const Plan& plan);
+Flow flow_of(const Plan& plan, Pulse& pulse);
 
 }  // namespace magicshot::counting

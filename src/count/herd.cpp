@@ -37,11 +37,10 @@ bool Herd::next_part() {
 
 void Herd::set_aside(const Groups& groups) {
   if (groups.empty()) return;
-  const std::size_t others = settled_.size() + settled_.in_post() + flying_.in_post();
   Part part{place_, Groups(key_words_)};
   part.groups.append(groups);
   part.place.share *=
-      static_cast<double>(groups.size()) / static_cast<double>(groups.size() + others);
+      static_cast<double>(groups.size()) / static_cast<double>(groups.size() + live_groups());
   place_.share -= part.place.share;
   backlog_.push(std::move(part));
   ++effort_.parts;
@@ -49,20 +48,29 @@ void Herd::set_aside(const Groups& groups) {
   flying_.trim();
 }
 
+void Herd::charge(double nanoseconds, std::size_t groups) {
+  effort_.on_groups += nanoseconds * cost::key_factor(key_words_) * static_cast<double>(groups);
+}
+
 u64 Herd::free_bytes() const {
-  const u64 held = backlog_.bytes(place_.states.get()) + place_.states->bytes();
-  return std::clamp(memory_budget_ - std::min(memory_budget_, held), kLeastFreeBytes,
+  return std::clamp(memory_budget_ - std::min(memory_budget_, held_bytes()), kLeastFreeBytes,
                     kMostFreeBytes);
 }
 
-std::size_t Herd::most_groups() const {
-  return free_bytes() / (kRowsPerGroup * (key_words_ + 1) * sizeof(u64));
+u64 Herd::held_bytes() const {
+  return backlog_.bytes(place_.states.get()) + place_.states->bytes();
+}
+
+std::size_t Herd::bytes_per_group() const {
+  return kRowsPerGroup * (key_words_ + 1) * sizeof(u64);
+}
+
+std::size_t Herd::live_groups() const {
+  return settled_.size() + settled_.in_post() + flying_.in_post();
 }
 
 void Herd::note_bytes(u64 new_states) {
-  const u64 groups = settled_.size() + settled_.in_post() + flying_.in_post();
-  const u64 bytes = backlog_.bytes(place_.states.get()) + place_.states->bytes() + new_states +
-                    groups * kRowsPerGroup * (key_words_ + 1) * sizeof(u64);
+  const u64 bytes = held_bytes() + new_states + live_groups() * bytes_per_group();
   effort_.peak_bytes = std::max(effort_.peak_bytes, bytes);
 }
 
@@ -95,9 +103,9 @@ void Herd::run_pass(const Population& source, const Crew::Task& task) {
     results_.push_back({0, 0, Groups(key_words_)});
   }
   ++passes_;
-  const auto groups = static_cast<double>(source.size());
-  effort_.on_groups += cost::kPass + cost::kSweptGroup * groups;
-  crew_.run(source.shards(), cost::kPostedGroup * groups, task);
+  effort_.on_groups += cost::kPass;
+  charge(cost::kSweptGroup, source.size());
+  crew_.run(source.shards(), cost::kPostedGroup * static_cast<double>(source.size()), task);
 }
 
 u64 Herd::collect_results() {
@@ -105,7 +113,7 @@ u64 Herd::collect_results() {
   Groups unvisited(key_words_);
   for (std::size_t shard = 0; shard < settled_.shards(); ++shard) {
     ShardResult& result = results_[shard];
-    effort_.on_groups += cost::kPostedGroup * static_cast<double>(result.posted);
+    charge(cost::kPostedGroup, result.posted);
     counted += result.counted;
     unvisited.append(std::exchange(result.unvisited, Groups(key_words_)));
   }

@@ -40,8 +40,11 @@ class Herd {
   bool next_part();
   /// Leaves these groups at the present place, for later.
   void set_aside(const Groups& groups);
+  /// Adds this cost for each of some groups to the effort.
+  void charge(double nanoseconds, std::size_t groups);
   /// The memory for the groups and for new states.
   [[nodiscard]] u64 free_bytes() const;
+  /// Records the memory in use, with this much for states that are being made.
   void note_bytes(u64 new_states);
 
   /// A pass over the settled groups. visit(key, shots, sender) returns the shots that stay.
@@ -55,7 +58,7 @@ class Herd {
   template <typename Visit>
   void sweep_flying(Visit visit) {
     const std::size_t room = most_groups();
-    sweep(flying_, room - std::min(room, settled_.size() + settled_.in_post()), visit);
+    sweep(flying_, room - std::min(room, live_groups()), visit);
   }
   /// Merges the step's new groups, and moves on to the next of `steps`.
   void finish_step(std::size_t steps);
@@ -73,7 +76,11 @@ class Herd {
 
   template <typename Visit>
   u64 sweep(Population& source, std::size_t room, Visit visit);
-  [[nodiscard]] std::size_t most_groups() const;
+  /// The memory of the backlog and of the present states.
+  [[nodiscard]] u64 held_bytes() const;
+  [[nodiscard]] std::size_t bytes_per_group() const;
+  [[nodiscard]] std::size_t most_groups() const { return free_bytes() / bytes_per_group(); }
+  [[nodiscard]] std::size_t live_groups() const;
   void run_pass(const Population& source, const Crew::Task& task);
   u64 collect_results();
 

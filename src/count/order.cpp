@@ -92,8 +92,12 @@ class NoiseGraph {
 
 class Orderer {
  public:
-  explicit Orderer(Flow& flow)
-      : graph_(flow), untested_(flow.num_bits), writers_(flow.num_bits), ranks_(flow.num_bits) {
+  Orderer(Flow& flow, Pulse& pulse)
+      : pulse_(pulse),
+        graph_(flow),
+        untested_(flow.num_bits),
+        writers_(flow.num_bits),
+        ranks_(flow.num_bits) {
     for (Operation& operation : flow.operations) {
       if (std::holds_alternative<Postselect>(operation.kind)) {
         untested_[operation.reads[0]] = true;
@@ -151,6 +155,7 @@ class Orderer {
 
   /// Does nothing unless the bit's postselection could run now.
   void enqueue(u32 bit) {
+    pulse_.tick();
     if (!untested_[bit] || writers_[bit] != 0) return;
     untested_[bit] = false;
     const auto closed = [&](u32 other) { return !graph_.opened(other); };
@@ -171,6 +176,7 @@ class Orderer {
     const auto open = [&](u32 bit) { lower(graph_.neighbours(bit), 1, 0); };
     const auto draw = [&](double weight, const Bits& bits) { lower(bits, 0, weight); };
     while (!queue_.empty()) {
+      pulse_.tick();
       const u32 bit = queue_.extract(queue_.begin()).value().bit;
       ranks_[bit] = {};
       graph_.read(bit, open, draw);
@@ -191,6 +197,7 @@ class Orderer {
     }
   }
 
+  Pulse& pulse_;
   NoiseGraph graph_;
   std::vector<Operation> others_;
   std::vector<Operation> reports_;
@@ -204,8 +211,8 @@ class Orderer {
 
 }  // namespace
 
-void order_postselections(Flow& flow) {
-  flow.operations = Orderer(flow).run();
+void order_postselections(Flow& flow, Pulse& pulse) {
+  flow.operations = Orderer(flow, pulse).run();
 }
 
 }  // namespace magicshot::counting

@@ -9,7 +9,7 @@ namespace magicshot::counting {
 namespace {
 
 constexpr std::size_t kMostShards = std::size_t{1} << kShardBits;
-constexpr std::size_t kGroupsPerShard = 2048;
+constexpr std::size_t kGroupsPerShard = 4096;
 
 }  // namespace
 

@@ -22,14 +22,15 @@ struct DueNoise {
 
 class ScheduleBuilder {
  public:
-  ScheduleBuilder(const Plan& plan, const Flow& flow)
-      : plan_(plan), flow_(flow), slots_(flow), owed_(flow.num_bits) {
+  ScheduleBuilder(const Plan& plan, const Flow& flow, const Slots& slots)
+      : plan_(plan), flow_(flow), slots_(slots), owed_(flow.num_bits) {
     for (const u32 bit : flow.initial) owed_[bit] = true;
   }
 
-  Schedule build() && {
+  Schedule build(Pulse& pulse) && {
     const std::vector<DueNoise> noise = noise_by_time();
     for (; time_ < flow_.operations.size(); ++time_) {
+      pulse.tick();
       const Operation& operation = flow_.operations[time_];
       std::vector<WeightedKey> faults = add_noise_but_last_faults(noise[time_]);
       if (!faults.empty() && !std::holds_alternative<Postselect>(operation.kind)) {
@@ -158,7 +159,7 @@ class ScheduleBuilder {
 
   const Plan& plan_;
   const Flow& flow_;
-  Slots slots_;
+  const Slots& slots_;
   /// Bits that started as 1, and whose slots still hold their complements.
   std::vector<bool> owed_;
   u32 time_ = 0;
@@ -169,10 +170,18 @@ class ScheduleBuilder {
 
 }  // namespace
 
-Schedule make_schedule(const Plan& plan) {
-  Flow flow = flow_of(plan);
-  order_postselections(flow);
-  return ScheduleBuilder(plan, flow).build();
+std::optional<Schedule> make_schedule(const Plan& plan, const Progress& progress,
+                                      double most_bytes) {
+  Pulse pulse(progress);
+  Flow flow = flow_of(plan, pulse);
+  order_postselections(flow, pulse);
+  const Slots slots(flow);
+  const std::size_t effects = flow.faults.size() + flow.coins.size() + flow.operations.size() +
+                              plan.channel_outcomes.size();
+  if (static_cast<double>(effects * slots.key_words() * sizeof(u64)) > most_bytes) {
+    return std::nullopt;
+  }
+  return ScheduleBuilder(plan, flow, slots).build(pulse);
 }
 
 }  // namespace magicshot::counting

@@ -1,12 +1,15 @@
 // The steps that groups of shots take through a plan.
 #pragma once
 
+#include <limits>
+#include <optional>
 #include <variant>
 #include <vector>
 
 #include "count/binomial.h"
 #include "count/key.h"
 #include "count/multinomial.h"
+#include "magicshot/progress.h"
 #include "plan/plan.h"
 
 namespace magicshot::counting {
@@ -64,6 +67,8 @@ struct Schedule {
   std::vector<Step> steps;
 };
 
-Schedule make_schedule(const Plan& plan);
+/// Empty if its effects would take more than `most_bytes`, as when very many bits are pending.
+std::optional<Schedule> make_schedule(const Plan& plan, const Progress& progress = {},
+                                      double most_bytes = std::numeric_limits<double>::infinity());
 
 }  // namespace magicshot::counting

@@ -16,7 +16,8 @@ class Walk {
       : schedule_(schedule),
         options_(options),
         words_(schedule.key_words),
-        herd_(schedule.key_words, options) {}
+        herd_(schedule.key_words, options),
+        branch_finder_(herd_.crew()) {}
 
   WalkResult run(u64 shots) && {
     totals_.total_shots = shots;
@@ -107,7 +108,7 @@ class Walk {
     if (over_limit()) return;
     auto states = std::make_shared<StateStore>();
     const std::vector<Branch> branches =
-        find_branches(step, starts, *herd_.place().states, *states, herd_.crew());
+        branch_finder_.find(step, starts, *herd_.place().states, *states);
     herd_.note_bytes(states->bytes());
 
     herd_.sweep([&](const u64* key, u64 shots, Sender& sender) {
@@ -152,7 +153,7 @@ class Walk {
           groups.set(kept++, groups[row], groups.shots(row));
         }
       }
-      herd_.effort().on_groups += cost::kSweptGroup * static_cast<double>(groups.size());
+      herd_.charge(cost::kSweptGroup, groups.size());
       groups.resize(kept);
     }
     herd_.set_aside(waiting);
@@ -176,6 +177,7 @@ class Walk {
   const WalkOptions& options_;
   const std::size_t words_;
   Herd herd_;
+  BranchFinder branch_finder_;
   KeyIndex start_index_;
   Totals totals_;
 };

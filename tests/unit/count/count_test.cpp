@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <complex>
 #include <filesystem>
 #include <numbers>
 #include <stdexcept>
@@ -172,6 +173,23 @@ TEST(Count, LongCircuitsAgreeWithTheirClosedForm) {
   EXPECT_TRUE(count_follows(result.passed_shots, kTrillion, kept));
   EXPECT_TRUE(
       count_follows(result.logical_errors, kTrillion, (kept - std::pow(neither - 1e-8, 3000)) / 2));
+}
+
+TEST(Count, ThousandsOfSignsAgreeWithTheBlochVector) {
+  constexpr int kRounds = 2100;
+  const Program program = compile(Circuit("RX 0\nREPEAT " + std::to_string(kRounds) + R"( {
+      R_Z(0.001) 0
+      X_ERROR(0.00001) 0
+    }
+    MX 0
+    OBSERVABLE_INCLUDE(0) rec[-1])"));
+  std::complex<double> bloch = 1;
+  for (int round = 0; round < kRounds; ++round) {
+    bloch *= std::polar(1.0, 0.001 * std::numbers::pi);
+    bloch.imag(bloch.imag() * (1 - 2e-5));
+  }
+  const CountResult result = count(program, 100'000, with(1, CountMethod::Grouped));
+  EXPECT_TRUE(count_follows(result.logical_errors, 100'000, (1 - bloch.real()) / 2));
 }
 
 TEST(Count, TheRateIsUndefinedWithNoKeptShots) {

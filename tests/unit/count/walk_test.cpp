@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <random>
@@ -161,7 +162,7 @@ TEST(Walk, FollowsTheExactDistributionAtAnyNoiseAndSize) {
       SCOPED_TRACE(::testing::Message() << "seed " << seed << ", noise " << noise);
       const Plan plan = small_plan(seed, noise);
       const ExactFrames exact(plan);
-      const Schedule schedule = make_schedule(plan);
+      const Schedule schedule = make_schedule(plan).value();
       for (const u64 shots : {u64{0}, u64{1}, u64{100'000}, u64{1} << 40, u64{1} << 63}) {
         const Totals totals = walk(schedule, shots, with(seed)).totals;
         EXPECT_EQ(totals.total_shots, shots);
@@ -173,15 +174,16 @@ TEST(Walk, FollowsTheExactDistributionAtAnyNoiseAndSize) {
 
 TEST(Walk, HoldsAnyNumberOfPendingBits) {
   const Plan plan = wide_plan(5, 8, 0.05);
-  const Schedule schedule = make_schedule(plan);
+  const Schedule schedule = make_schedule(plan).value();
   EXPECT_EQ(schedule.key_words, 6U);
+  EXPECT_FALSE(make_schedule(plan, {}, 1000).has_value());
   ExactFrames(plan).expect(walk(schedule, u64{1} << 40, with(1)).totals);
 }
 
 TEST(Walk, SplitsWorkToFitTheBudgetAndStaysExact) {
   const Plan plan = wide_plan(1, 13, 0.1);
   const ExactFrames exact(plan);
-  const Schedule schedule = make_schedule(plan);
+  const Schedule schedule = make_schedule(plan).value();
   constexpr u64 kShots = 1'000'000;
   const WalkResult whole = walk(schedule, kShots, with(1));
   EXPECT_EQ(whole.effort.parts, 1U);
@@ -195,7 +197,7 @@ TEST(Walk, SplitsWorkToFitTheBudgetAndStaysExact) {
 }
 
 TEST(Walk, ThreadsChangeNothing) {
-  const Schedule schedule = make_schedule(wide_plan(1, 16, 0.2));
+  const Schedule schedule = make_schedule(wide_plan(1, 16, 0.2)).value();
   for (const u64 budget : {u64{1} << 31, u64{1} << 22}) {
     const WalkResult alone = walk(schedule, 300'000, with(7, 1, budget));
     for (const unsigned threads : {2, 5}) {
@@ -207,10 +209,24 @@ TEST(Walk, ThreadsChangeNothing) {
   }
 }
 
+TEST(Walk, ProgressRisesAcrossParts) {
+  struct Enough {};
+  std::vector<double> shares;
+  WalkOptions options = with(1, 1, 1 << 20);
+  options.progress = [&](double share) {
+    shares.push_back(share);
+    if (shares.size() == 3) throw Enough{};
+  };
+  EXPECT_THROW(walk(make_schedule(wide_plan(1, 40, 0.2)).value(), u64{1} << 32, options), Enough);
+  EXPECT_TRUE(std::ranges::is_sorted(shares));
+  EXPECT_GT(shares.back(), shares.front());
+  EXPECT_LT(shares.back(), 1);
+}
+
 TEST(Walk, ATrialGivesUpAtItsLimit) {
   WalkOptions options = with(1);
   options.cost_limit = 1e6;
-  EXPECT_FALSE(walk(make_schedule(wide_plan(1, 20, 0.2)), 1'000'000, options).finished);
+  EXPECT_FALSE(walk(make_schedule(wide_plan(1, 20, 0.2)).value(), 1'000'000, options).finished);
 }
 
 }  // namespace
