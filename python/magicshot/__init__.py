@@ -15,6 +15,15 @@ from magicshot.circuit import Circuit
 from magicshot.counting import CountForecast, count, forecast_count
 from magicshot.devices import audit_parity, available_devices, device_report
 from magicshot.errors import ArgumentError, BusyError, CircuitError, DeviceError, Error, LimitError
+from magicshot.estimator import ErrorRateEstimate, Stratum, estimate_error_rate
+from magicshot.exact import basis_probabilities, get_statevector, record_probabilities
+from magicshot.explanation import Explainer, Explanation, Fault, FiredFault, explain
+from magicshot.fixed_faults import (
+    FixedFaultSampler,
+    fault_count_probabilities,
+    sample_k,
+    sample_k_survivors,
+)
 from magicshot.formats import read_shot_data_file, write_shot_data_file
 from magicshot.gates import GateData, gate_data
 from magicshot.instructions import CircuitIfBlock, CircuitInstruction, CircuitRepeatBlock
@@ -77,6 +86,12 @@ __all__ = [
     "DeviceArray",
     "DeviceError",
     "Error",
+    "ErrorRateEstimate",
+    "Explainer",
+    "Explanation",
+    "Fault",
+    "FiredFault",
+    "FixedFaultSampler",
     "GateData",
     "GateTarget",
     "LimitError",
@@ -87,20 +102,26 @@ __all__ = [
     "ReplayResult",
     "SampleResult",
     "Sampler",
+    "Stratum",
     "SurvivorResult",
     "Task",
     "TaskStats",
     "__version__",
     "audit_parity",
     "available_devices",
+    "basis_probabilities",
     "collect",
     "compile",
     "count",
     "cuda",
     "device_report",
+    "estimate_error_rate",
     "estimate_rate",
+    "explain",
+    "fault_count_probabilities",
     "forecast_count",
     "gate_data",
+    "get_statevector",
     "hip",
     "page_locked_empty",
     "parse",
@@ -109,7 +130,10 @@ __all__ = [
     "postselection_mask",
     "read_shot_data_file",
     "read_stats",
+    "record_probabilities",
     "sample",
+    "sample_k",
+    "sample_k_survivors",
     "sample_survivors",
     "selected_tier",
     "sweep",

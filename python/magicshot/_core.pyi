@@ -9,6 +9,7 @@ import numpy.typing as npt
 
 _Bytes: TypeAlias = npt.NDArray[np.uint8]
 _Counts: TypeAlias = npt.NDArray[np.uint64]
+_Values: TypeAlias = npt.NDArray[np.float64]
 _Progress: TypeAlias = Callable[[float], object] | None
 _Rows: TypeAlias = tuple[_Bytes, _Bytes, _Bytes, npt.NDArray[np.float64]]
 _Totals: TypeAlias = tuple[int, int, int, _Counts]
@@ -218,3 +219,38 @@ class DeviceBuffer:
     def copy_to_host(self, host: _Bytes) -> None: ...
 
 def page_locked_bytes(device: str, size: int, /) -> _Bytes: ...
+def record_probabilities(program: Program, rows: _Bytes, return_log: bool, /) -> _Values: ...
+def basis_probabilities(program: Program, rows: _Bytes, return_log: bool, /) -> _Values: ...
+def get_statevector(program: Program, /) -> npt.NDArray[np.complex128]: ...
+def noise_site_probabilities(program: Program, /) -> _Values: ...
+def fault_count_probabilities(program: Program, /) -> _Values: ...
+def estimate_error_rate(
+    program: Program,
+    shots: int,
+    seed: int,
+    settings: SamplingSettings,
+    confidence: float,
+    exact_strata: int | None,
+    progress: _Progress,
+    /,
+) -> tuple[
+    tuple[float, float, float] | None, float, list[tuple[int, float, int, float, float]], float
+]: ...
+
+class FixedFaultSampler:
+    device: str
+    def __init__(self, program: Program, settings: SamplingSettings, /) -> None: ...
+    def sample_k(self, shots: int, k: int, settings: CallSettings, /) -> SampleTuple: ...
+    def sample_k_survivors(
+        self, shots: int, k: int, settings: CallSettings, keep_records: bool, keep_failures: bool, /
+    ) -> SurvivorTuple: ...
+
+_Indices: TypeAlias = tuple[int, ...]
+_Fault: TypeAlias = tuple[int, _Indices, str, str, int | None, float]
+_FiredFault: TypeAlias = tuple[_Fault, tuple[_Indices, _Indices, _Indices, bool], list[_Fault]]
+
+class Explainer:
+    def __init__(self, program: Program, /) -> None: ...
+    def explain(
+        self, seed: int, shot: int, k: int | None, sweep_bits: _Bytes, progress: _Progress, /
+    ) -> tuple[list[_FiredFault], tuple[_Indices, _Indices, _Indices, _Indices, _Indices]]: ...

@@ -104,6 +104,11 @@ class Program:
         return self._native.circuit.num_sweep_bits
 
     @property
+    def noise_site_probabilities(self) -> npt.NDArray[np.float64]:
+        """That each noise site fires: those on qubits, then those that flip a measurement."""
+        return _core.noise_site_probabilities(self._native)
+
+    @property
     def peak_active_width(self) -> int:
         """A shot holds at most 2**peak_active_width amplitudes."""
         return self._native.peak_active_width

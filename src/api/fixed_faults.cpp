@@ -1,0 +1,119 @@
+#include "magicshot/fixed_faults.h"
+
+#include <algorithm>
+
+#include "api/injected_noise.h"
+#include "api/run.h"
+#include "api/sampler_impl.h"
+#include "base/parallel.h"
+#include "faults/picker.h"
+
+namespace magicshot {
+namespace {
+
+/// Enough to repay handing a task to a thread.
+constexpr u64 kFaultsInTask = 1U << 14;
+
+std::vector<faults::SiteOdds> checked_site_odds(const Program& program, Pulse& pulse) {
+  faults::require_sites_only(program.circuit());
+  return faults::site_odds(program.circuit(), pulse);
+}
+
+/// A program that has only what a Sampler and a Run read, and whose plan draws no faults.
+Program without_drawn_noise(const Program& program, const Progress& progress) {
+  faults::require_sites_only(program.circuit());
+  auto impl = std::make_shared<Program::Impl>();
+  impl->circuit = program.circuit();
+  impl->options = program.options();
+  impl->compiled = with_injected_noise(program, progress);
+  return Program(impl);
+}
+
+}  // namespace
+
+std::vector<double> noise_site_probabilities(const Program& program) {
+  Pulse pulse({});
+  std::vector<double> probabilities;
+  for (const faults::SiteOdds& odds : checked_site_odds(program, pulse)) {
+    probabilities.push_back(odds.fires);
+  }
+  return probabilities;
+}
+
+std::vector<double> fault_count_probabilities(const Program& program) {
+  Pulse pulse({});
+  return faults::count_probabilities(checked_site_odds(program, pulse), pulse);
+}
+
+struct FixedFaultSampler::Impl {
+  Impl(const Program& source, const SamplingOptions& options, const Progress& progress)
+      : program(source),
+        sampler(without_drawn_noise(source, progress), options),
+        compiled(*sampler.program().impl().compiled),
+        sites(compiled.sources.sites),
+        threads(options.threads.value_or(available_cores())) {}
+
+  SurvivorResult run(u64 shots, u64 k, const SampleOptions& options, bool keep_rows,
+                     bool keep_indices) {
+    const Sampler::Impl::Turn turn(sampler.impl());
+    Pulse pulse(options.progress);
+    if (!picker || picker->k() != k) picker.emplace(sites, k, pulse);
+    const auto draw = [&](const ShotRandom& first, u64 count, u64* frames) {
+      const auto done = static_cast<double>(first.shot - options.first_shot);
+      draw_frames(first, count, frames, [&] { pulse.beat(done / static_cast<double>(shots)); });
+    };
+    return Run(sampler.program(), compiled, *sampler.impl().executor, shots, options, draw)
+        .gather(keep_rows, keep_indices);
+  }
+
+  void draw_frames(const ShotRandom& first, u64 count, u64* frames,
+                   const std::function<void()>& report) const {
+    const Plan& plan = compiled.plan;
+    const u64 task_shots = kFaultsInTask / (picker->k() + 1) + 1;
+    const auto draw_task = [&](std::size_t task, unsigned worker) {
+      faults::Picker::Scratch scratch;
+      for (u64 i = task * task_shots; i < std::min(count, (task + 1) * task_shots); ++i) {
+        for (const auto* choice : picker->pick({first.seed, first.shot + i}, scratch)) {
+          plan.apply(choice->effect, frames + i * plan.layout.words);
+        }
+      }
+      if (worker == 0) report();
+    };
+    parallel_for((count + task_shots - 1) / task_shots, threads, draw_task);
+  }
+
+  Program program;
+  Sampler sampler;
+  const compiler::Compiled& compiled;
+  faults::SiteTable sites;
+  unsigned threads;
+  /// For the k of the last call.
+  std::optional<faults::Picker> picker;
+};
+
+FixedFaultSampler::FixedFaultSampler(const Program& program, const SamplingOptions& options,
+                                     const Progress& progress)
+    : impl_(std::make_unique<Impl>(program, options, progress)) {}
+FixedFaultSampler::FixedFaultSampler(FixedFaultSampler&&) noexcept = default;
+FixedFaultSampler& FixedFaultSampler::operator=(FixedFaultSampler&&) noexcept = default;
+FixedFaultSampler::~FixedFaultSampler() = default;
+
+SampleResult FixedFaultSampler::sample_k(u64 shots, u64 k, const SampleOptions& options) {
+  require_no_postselection(program(), "sample_k_survivors()");
+  SurvivorResult result = impl_->run(shots, k, options, true, false);
+  return std::move(static_cast<SampleResult&>(result));
+}
+
+SurvivorResult FixedFaultSampler::sample_k_survivors(u64 shots, u64 k,
+                                                     const SampleOptions& options) {
+  return impl_->run(shots, k, options, options.keep_records, options.keep_records);
+}
+
+const Program& FixedFaultSampler::program() const {
+  return impl_->program;
+}
+std::string FixedFaultSampler::device() const {
+  return impl_->sampler.device();
+}
+
+}  // namespace magicshot

@@ -1,0 +1,150 @@
+#include "faults/attribution.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace magicshot::faults {
+namespace {
+
+using compiler::NoiseSite;
+using compiler::SiteFault;
+
+/// A class's rate is a sum of its faults' rates, so it can pass theirs by rounding alone.
+constexpr double kRateRounding = 1e-10;
+
+bool before(std::span<const Term> a, std::span<const Term> b) {
+  return std::ranges::lexicographical_compare(a, b, [](const Term& x, const Term& y) {
+    return x.word != y.word ? x.word < y.word : x.bits < y.bits;
+  });
+}
+
+/// Whether the effects XOR to nothing.
+bool cancel(const Plan& plan, std::initializer_list<Effect> effects) {
+  std::map<u32, u64> words;
+  for (const Effect effect : effects) {
+    for (const Term& term : plan.terms_of(effect)) words[term.word] ^= term.bits;
+  }
+  return std::ranges::all_of(words, [](const auto& word) { return word.second == 0; });
+}
+
+}  // namespace
+
+FaultsByEffect::FaultsByEffect(const compiler::Compiled& compiled, double SiteFault::*number,
+                               Pulse& pulse)
+    : compiled_(compiled) {
+  const std::vector<NoiseSite>& sites = compiled.sources.sites;
+  for (u32 site = 0; site < sites.size(); ++site) {
+    for (u32 fault = 1; fault < sites[site].faults.size(); ++fault) {
+      if (sites[site].faults[fault].*number > 0) ids_.push_back({site, fault});
+    }
+  }
+  std::stable_sort(ids_.begin(), ids_.end(), [&](FaultId a, FaultId b) {
+    pulse.tick();
+    return before(compiled.plan.terms_of(fault_at(compiled, a).effect),
+                  compiled.plan.terms_of(fault_at(compiled, b).effect));
+  });
+}
+
+std::span<const FaultId> FaultsByEffect::operator[](Effect effect) const {
+  const std::span<const Term> sought = compiled_.plan.terms_of(effect);
+  const auto terms = [&](FaultId id) {
+    return compiled_.plan.terms_of(fault_at(compiled_, id).effect);
+  };
+  return {std::ranges::lower_bound(ids_, sought, before, terms),
+          std::ranges::upper_bound(ids_, sought, before, terms)};
+}
+
+Attribution::Attribution(const compiler::Compiled& compiled, Pulse& pulse)
+    : compiled_(compiled),
+      tables_(make_noise_tables(compiled.plan)),
+      events_(compiled, &SiteFault::rate, pulse) {}
+
+std::vector<FaultId> Attribution::faults_of(const ShotRandom& random) const {
+  const Plan& plan = compiled_.plan;
+  const std::vector<NoiseSite>& sites = compiled_.sources.sites;
+  Draws draws(random, Stream::Explain);
+
+  std::vector<u32> products(sites.size());
+  std::vector<Effect> channel_changes(plan.channels.size());
+  for (const u32 fired : fired_faults(tables_, random)) {
+    if (fired >= plan.fault_classes.size()) {
+      channel_changes[tables_.channel_of[fired]] = tables_.effects[fired];
+    } else if (const FaultId* event = event_behind(plan.fault_classes[fired], draws)) {
+      products[event->site] ^= event->fault;
+    }
+  }
+  for (const FaultId event : events_[Effect{}]) {
+    const double odd_count = -std::expm1(-2 * fault_at(compiled_, event).rate) / 2;
+    if (draws.uniform() < odd_count) products[event.site] ^= event.fault;
+  }
+
+  std::vector<FaultId> faults;
+  for (u32 index = 0; index < sites.size(); ++index) {
+    const NoiseSite& site = sites[index];
+    const Effect change =
+        site.channel < plan.channels.size() ? channel_changes[site.channel] : Effect{};
+    const u32 fault =
+        site.poisson ? site.likeliest ^ products[index] : fault_behind(site, change, draws);
+    if (fault != 0) faults.push_back({index, fault});
+  }
+  return faults;
+}
+
+const FaultId* Attribution::event_behind(const FaultClass& fault_class, Draws& draws) const {
+  double rest = draws.uniform() * fault_class.rate;
+  for (const FaultId& event : events_[fault_class.effect]) {
+    rest -= fault_at(compiled_, event).rate;
+    if (rest < 0) return &event;
+  }
+  return nullptr;
+}
+
+u32 Attribution::fault_behind(const NoiseSite& site, Effect change, Draws& draws) const {
+  // Each fault that fits takes the place of those before it with its share of their total.
+  u32 chosen = site.likeliest;
+  double total = 0;
+  for (u32 index = 0; index < site.faults.size(); ++index) {
+    const SiteFault& fault = site.faults[index];
+    if (fault.probability == 0 ||
+        !cancel(compiled_.plan, {fault.effect, site.faults[site.likeliest].effect, change})) {
+      continue;
+    }
+    total += fault.probability;
+    if (draws.uniform() < fault.probability / total) chosen = index;
+  }
+  return chosen;
+}
+
+std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, Pulse& pulse) {
+  const Plan& plan = compiled.plan;
+  std::vector<u64> bits(plan.layout.words);
+  const auto mark = [&](Effect effect) {
+    for (const Term& term : plan.terms_of(effect)) bits[term.word] |= term.bits;
+  };
+  for (const Effect coin : plan.coins) mark(coin);
+  for (const Action& action : plan.actions) {
+    if (const auto* measure = std::get_if<Measure>(&action)) mark(measure->effect);
+  }
+
+  // An outcome that needs no amplitudes is drawn as noise: a channel of no site, or part of a
+  // class.
+  std::vector<bool> has_site(plan.channels.size());
+  for (const NoiseSite& site : compiled.sources.sites) {
+    if (site.channel < has_site.size()) has_site[site.channel] = true;
+  }
+  for (std::size_t i = 0; i < plan.channels.size(); ++i) {
+    if (has_site[i]) continue;
+    for (const ChannelOutcome& outcome : plan.outcomes_of(plan.channels[i])) mark(outcome.effect);
+  }
+  const FaultsByEffect events(compiled, &SiteFault::rate, pulse);
+  for (const FaultClass& fault_class : plan.fault_classes) {
+    double of_faults = 0;
+    for (const FaultId event : events[fault_class.effect])
+      of_faults += fault_at(compiled, event).rate;
+    if (of_faults < fault_class.rate * (1 - kRateRounding)) mark(fault_class.effect);
+  }
+  return bits;
+}
+
+}  // namespace magicshot::faults
