@@ -98,7 +98,7 @@ def main() -> int:
     )
     parser.add_argument("names", nargs="*", metavar="sweep|scaling", help="default: both")
     parser.add_argument(
-        "--seconds", type=float, default=40, help="of work for scaling (default: %(default)s)"
+        "--seconds", type=float, default=60, help="of work for scaling (default: %(default)s)"
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(benchmarks):
