@@ -30,10 +30,13 @@ class Crew {
   void run(std::size_t tasks, double nanoseconds, const Task& task) {
     constexpr double kLeastNanosecondsEach = 100'000;
     const double worthwhile = std::clamp<double>(nanoseconds / kLeastNanosecondsEach, 1, threads_);
-    parallel_for(tasks, static_cast<unsigned>(worthwhile), [&](std::size_t index, unsigned worker) {
-      if (worker == 0) pulse_.beat();
-      task(index, worker);
-    });
+    parallel_for(
+        tasks, static_cast<unsigned>(worthwhile),
+        [&](std::size_t index, unsigned worker) {
+          if (worker == 0) pulse_.beat();
+          task(index, worker);
+        },
+        [&] { pulse_.beat(); });
   }
 
  private:

@@ -97,7 +97,7 @@ void Herd::finish_step(std::size_t steps) {
   place_.hits = 0;
 }
 
-void Herd::run_pass(const Population& source, const Crew::Task& task) {
+void Herd::run_pass(const Population& source, std::size_t fan_out, const Crew::Task& task) {
   while (scratch_.size() < source.shards()) {
     scratch_.push_back({AlignedVector<u64>(key_words_ + 64 / sizeof(u64)), {}});
     results_.push_back({0, 0, Groups(key_words_)});
@@ -105,7 +105,8 @@ void Herd::run_pass(const Population& source, const Crew::Task& task) {
   ++passes_;
   effort_.on_groups += cost::kPass;
   charge(cost::kSweptGroup, source.size());
-  crew_.run(source.shards(), cost::kPostedGroup * static_cast<double>(source.size()), task);
+  crew_.run(source.shards(), cost::kPostedGroup * static_cast<double>(source.size() * fan_out),
+            task);
 }
 
 u64 Herd::collect_results() {

@@ -50,15 +50,15 @@ class Herd {
   /// A pass over the settled groups. visit(key, shots, sender) returns the shots that stay.
   template <typename Visit>
   u64 sweep(Visit visit) {
-    return sweep(settled_, most_groups(), visit);
+    return sweep(settled_, most_groups(), 1, visit);
   }
   /// Gathers the groups that are owed a hit; false when there is none.
   bool gather_flying();
-  /// A pass over those. No shot may stay.
+  /// A pass over those, each of which posts about `fan_out` groups. No shot may stay.
   template <typename Visit>
-  void sweep_flying(Visit visit) {
+  void sweep_flying(std::size_t fan_out, Visit visit) {
     const std::size_t room = most_groups();
-    sweep(flying_, room - std::min(room, live_groups()), visit);
+    sweep(flying_, room - std::min(room, live_groups()), fan_out, visit);
   }
   /// Merges the step's new groups, and moves on to the next of `steps`.
   void finish_step(std::size_t steps);
@@ -75,13 +75,13 @@ class Herd {
   };
 
   template <typename Visit>
-  u64 sweep(Population& source, std::size_t room, Visit visit);
+  u64 sweep(Population& source, std::size_t room, std::size_t fan_out, Visit visit);
   /// The memory of the backlog and of the present states.
   [[nodiscard]] u64 held_bytes() const;
   [[nodiscard]] std::size_t bytes_per_group() const;
   [[nodiscard]] std::size_t most_groups() const { return free_bytes() / bytes_per_group(); }
   [[nodiscard]] std::size_t live_groups() const;
-  void run_pass(const Population& source, const Crew::Task& task);
+  void run_pass(const Population& source, std::size_t fan_out, const Crew::Task& task);
   u64 collect_results();
 
   Seed seed_;
@@ -101,9 +101,9 @@ class Herd {
 };
 
 template <typename Visit>
-u64 Herd::sweep(Population& source, std::size_t room, Visit visit) {
+u64 Herd::sweep(Population& source, std::size_t room, std::size_t fan_out, Visit visit) {
   const std::size_t quota = room / source.shards();
-  run_pass(source, [&](std::size_t shard, unsigned /*worker*/) {
+  run_pass(source, fan_out, [&](std::size_t shard, unsigned /*worker*/) {
     Groups& groups = source.shard(shard);
     Sender sender{Random(seed_, passes_, static_cast<u32>(shard)), settled_.outbox(shard),
                   flying_.outbox(shard), scratch_[shard].key.data(), scratch_[shard].tally};

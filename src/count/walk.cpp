@@ -74,7 +74,7 @@ class Walk {
       ++hits;
     }
     for (; herd_.gather_flying() && !over_limit(); ++hits) {
-      herd_.sweep_flying([&](const u64* key, u64 shots, Sender& sender) {
+      herd_.sweep_flying(1 + step.which.size() / 4, [&](const u64* key, u64 shots, Sender& sender) {
         hit(step, hits, key, shots, sender);
         return u64{0};
       });
