@@ -17,7 +17,15 @@ from magicshot.one_off import take_sampler_options
 from magicshot.outputs import OutputChoice
 from magicshot.program import Program, native_program
 from magicshot.results import SampleResult, SurvivorResult, Values, sample_result, survivor_result
-from magicshot.sampler import Kernels, Precision, Progress, Tier, call_settings, sampling_settings
+from magicshot.sampler import (
+    Kernels,
+    Precision,
+    Progress,
+    Tier,
+    call_settings,
+    sampling_settings,
+    shaped,
+)
 
 
 class FixedFaultSampler:
@@ -96,11 +104,12 @@ class FixedFaultSampler:
         shots = shot_count(shots)
         rows = (seed, first_shot, outputs, bit_packed, block_size, sweep_bits, progress)
         settings = call_settings(self._program, shots, *rows)
-        return survivor_result(
+        result = survivor_result(
             self._native.sample_k_survivors(
                 shots, shot_count(k, "k"), settings, bool(keep_records), bool(keep_failures)
             )
         )
+        return result if keep_records else shaped(result, self._program, outputs, bit_packed)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the program and the options; loading it makes a new sampler."""

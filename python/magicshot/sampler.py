@@ -255,11 +255,7 @@ class Sampler:
                     shots, settings, bool(keep_records), bool(keep_failures)
                 )
             )
-            if not keep_records:
-                # No rows, but their usual columns, as in Clifft.
-                for name, columns in self._columns(outputs, bit_packed).items():
-                    setattr(result, name, getattr(result, name).reshape(0, columns))
-            return result
+            return result if keep_records else shaped(result, self._program, outputs, bit_packed)
         if keep_failures:
             raise ArgumentError("keep_failures cannot be combined with on_device or out")
         if out is None:
@@ -294,7 +290,7 @@ class Sampler:
 
         return {
             name: empty((shots, columns), _dtype_of(name))
-            for name, columns in self._columns(outputs, bit_packed).items()
+            for name, columns in _columns(self._program, outputs, bit_packed).items()
         }
 
     def replay_shot(self, forced_records: npt.ArrayLike | str) -> ReplayResult:
@@ -307,13 +303,6 @@ class Sampler:
         )
         reachable, survived, log_probability, rows = self._native.replay_shot(records)
         return ReplayResult(reachable, survived, log_probability, Rows(*rows))
-
-    def _columns(self, outputs: OutputChoice | None, bit_packed: bool) -> dict[str, int]:
-        columns = {}
-        for name in self._program.outputs if outputs is None else output_names(outputs):
-            count = getattr(self._program, f"num_{name}")
-            columns[name] = -(-count // 8) if bit_packed and name != "exp_vals" else count
-        return columns
 
     def _fill(
         self, shots: int, settings: _core.CallSettings, arrays: dict[str, Any], on_device: bool
@@ -350,6 +339,23 @@ class Sampler:
             f"Sampler(device={self._device!r}, precision={self.precision!r}, tier={self.tier!r}, "
             f"max_batch_shots={self.max_batch_shots})"
         )
+
+
+def shaped(
+    result: SurvivorResult, program: Program, outputs: OutputChoice | None, bit_packed: bool
+) -> SurvivorResult:
+    """Gives a result that has no rows the columns that its rows would have, as Clifft does."""
+    for name, columns in _columns(program, outputs, bit_packed).items():
+        setattr(result, name, getattr(result, name).reshape(0, columns))
+    return result
+
+
+def _columns(program: Program, outputs: OutputChoice | None, bit_packed: bool) -> dict[str, int]:
+    columns = {}
+    for name in program.outputs if outputs is None else output_names(outputs):
+        count = getattr(program, f"num_{name}")
+        columns[name] = -(-count // 8) if bit_packed and name != "exp_vals" else count
+    return columns
 
 
 def _dtype_of(output: str) -> type[np.generic]:

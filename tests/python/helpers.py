@@ -1,11 +1,13 @@
 """What several of the Python tests share."""
 
 import math
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 MAGIC_CHECK = ROOT / "examples" / "magic_check.stim"
@@ -40,6 +42,14 @@ def assert_rate(hits, trials, probability):
     """Five standard errors: a right answer fails less than once in a million seeds."""
     allowed = 5 * math.sqrt(probability * (1 - probability) / trials)
     assert abs(hits / trials - probability) <= allowed
+
+
+def public_circuit(name):
+    """The path of a circuit that other people wrote; the test is skipped where it is absent."""
+    folder = Path(os.environ.get("MAGICSHOT_CIRCUITS", ROOT.parent / "shared" / "circuits"))
+    if not folder.is_dir():
+        pytest.skip(f"the public circuits are not in {folder}; set MAGICSHOT_CIRCUITS")
+    return folder / f"{name}.stim"
 
 
 def packed(bits):

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 import stim
-from helpers import EVERY_OUTPUT, FORMATS, MAGIC_CHECK, assert_rate
+from helpers import EVERY_OUTPUT, FORMATS, MAGIC_CHECK, assert_rate, public_circuit
 
 import magicshot as ms
 from magicshot.cli import main
@@ -118,6 +118,13 @@ def test_count(run):
     for name, value in report.items():
         assert np.array_equal(value, getattr(expected, name))
     assert f"logical errors  {expected.logical_errors:,}\n" in run(words)
+
+
+def test_count_gives_the_known_answers_of_cultivation(run):
+    words = ["count", "--in", public_circuit("cultivation_d3"), "--shots", "1e9", "--seed", 1]
+    report = json.loads(run([*words, "--json"]))
+    assert_rate(report["passed_shots"], 10**9, 0.6867847)
+    assert_rate(report["logical_errors"], report["passed_shots"], 8.983e-7)
 
 
 def test_count_options(run):
