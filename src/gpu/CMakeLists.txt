@@ -9,6 +9,7 @@ target_sources(magicshot PRIVATE
   launcher.cpp
   lowering/address_map.cpp
   lowering/generate.cpp
+  lowering/generate_steps.cpp
   lowering/lowered_plan.cpp
   lowering/schedule.cpp
   lowering/sweep_writer.cpp

@@ -177,6 +177,11 @@ struct TilePauli {
   u32 form;
 };
 
+/// Whether a register is the first of the two that a Pauli of this form exchanges, if it does.
+MS_PORTABLE constexpr bool leads_pair(u32 index, u32 form) {
+  return (index & form / 2 & (0 - form / 2)) == 0;
+}
+
 /// Multiplies a tile by 1 - i·tangent·P. A Promote is a TileTurn whose upper half starts as zeros.
 struct alignas(16) TileTurn {
   TilePauli pauli;
@@ -215,14 +220,15 @@ struct alignas(16) BranchWeights {
   double one;
 };
 
-/// Shared memory starts with one BranchWeights for each wave that a block can have.
-inline constexpr u32 kTeamScratchBytes = kMaxTeamBlockSize / 32 * sizeof(BranchWeights);
+/// Shared memory starts with two BranchWeights for each wave that a block can have.
+inline constexpr u32 kMostTeamWaves = kMaxTeamBlockSize / 32;
+inline constexpr u32 kTeamScratchBytes = 2 * kMostTeamWaves * sizeof(BranchWeights);
 
 /// What a Measure leaves for the next sweep to do.
 struct Branch {
   /// A power of two that brings the kept weight near 1.
   double scale;
-  bool outcome;
+  u32 outcome;
 };
 
 /// Measure and Probe use the weights of the last sweep.

@@ -32,14 +32,16 @@ class Team {
     return bits_ == 0 ? vote : any_in_block(vote);
   }
 
-  /// Every lane gets the same bits. It includes a sync(), and another must come before the next.
-  [[nodiscard]] MS_DEVICE BranchWeights sum(BranchWeights weights) const {
+  /// Every lane gets the same bits. It includes a sync().
+  [[nodiscard]] MS_DEVICE BranchWeights sum(BranchWeights weights) {
     weights = sum_in_wave(weights, least(size(), wave_size()));
     if (size() <= wave_size()) {
       sync();
       return weights;
     }
-    auto* by_wave = reinterpret_cast<BranchWeights*>(shared_memory());
+    // Two lists take turns, since a slow wave may still be reading the last one.
+    scratch_ ^= kMostTeamWaves;
+    BranchWeights* by_wave = reinterpret_cast<BranchWeights*>(shared_memory()) + scratch_;
     if (lane_index() == 0) by_wave[thread_index() / wave_size()] = weights;
     sync();
     const u32 waves = size() / wave_size();
@@ -60,6 +62,7 @@ class Team {
   }
 
   u32 bits_;
+  u32 scratch_ = 0;
 };
 
 }  // namespace magicshot::gpu

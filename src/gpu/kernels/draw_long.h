@@ -49,8 +49,8 @@ MS_DEVICE void draw_long_shots(const DrawArguments& arguments) {
     const u32 row = first + thread_index();
     bool kept = false;
     if (thread_index() < rows) {
-      kept = !any_set(MemoryFrame(batch.frame(row), batch.words),
-                      list_of(arguments.terms, arguments.screen));
+      kept =
+          !any_set(MemoryFrame(batch.frame(row), batch.words), arguments.terms, arguments.screen);
       batch.kept[row] = kept ? 1 : 0;
     }
     append_together(kept, row, batch.pending, batch.num_pending);

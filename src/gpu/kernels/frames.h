@@ -32,6 +32,15 @@ class ShortFrame {
 
   [[nodiscard]] MS_DEVICE u32 used() const { return used_; }
 
+  template <u32 Index>
+  [[nodiscard]] MS_DEVICE u64 word() const {
+    return words_[Index];
+  }
+  template <u32 Index>
+  MS_DEVICE void flip(u64 bits) {
+    words_[Index] ^= bits;
+  }
+
   /// 0 past the end.
   [[nodiscard]] MS_DEVICE u64 word(u32 index) const {
     u64 found = 0;
@@ -101,6 +110,10 @@ class MemoryFrame {
   MS_DEVICE MemoryFrame(u64* frame, u32 /*used*/) : words_(frame) {}
 
   MS_DEVICE void store(u64* /*frame*/) const {}
+  template <u32 Index>
+  [[nodiscard]] MS_DEVICE u64 word() const {
+    return words_[Index];
+  }
   [[nodiscard]] MS_DEVICE u64 word(u32 index) const { return words_[index]; }
   MS_DEVICE void flip(u32 index, u64 bits) { words_[index] ^= bits; }
 
@@ -108,35 +121,15 @@ class MemoryFrame {
   u64* words_;
 };
 
-template <typename Frame>
-MS_DEVICE bool bit_of(const Frame& frame, u32 bit) {
-  return bit != kNoBit && (frame.word(bit / 64) >> (bit % 64) & 1U) != 0;
+/// In the lowest bit of the result.
+MS_DEVICE u32 bit_of(const MemoryFrame& frame, u32 bit) {
+  return bit == kNoBit ? 0 : static_cast<u32>(frame.word(bit / 64) >> (bit % 64));
 }
 
-/// Records in a table, or in a generated kernel written out as constants.
-template <typename Record>
-struct List {
-  const Record* records;
-  u32 size;
-};
-
-template <typename Record>
-MS_DEVICE List<Record> list_of(const Record* table, Range range) {
-  return {table + range.begin, range.size()};
-}
-
-/// Lasts until the end of the statement.
-template <typename Record, u32 Size>
-MS_DEVICE List<Record> literal(const Record (&records)[Size]) {
-  return {records, Size};
-}
-
-template <typename Frame>
-MS_DEVICE bool any_set(const Frame& frame, List<Term> terms) {
+MS_DEVICE bool any_set(const MemoryFrame& frame, const Term* terms, Range range) {
   u64 set = 0;
-  for (u32 i = 0; i < terms.size; ++i) {
-    set |= frame.word(terms.records[i].word) & terms.records[i].bits;
-  }
+  MS_KEEP_LOOP
+  for (u32 i = range.begin; i < range.end; ++i) set |= frame.word(terms[i].word) & terms[i].bits;
   return set != 0;
 }
 

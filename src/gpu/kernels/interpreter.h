@@ -37,48 +37,59 @@ MS_DEVICE void with_form(u32 form, Visit visit) {
 #undef MS_FORM
 }
 
-template <typename Real, u32 Bits>
-MS_DEVICE BranchWeights turn_and_weigh(Tile<Real, Bits>& tile, const Sweep& sweep,
-                                       const TileTurn* turns, const MemoryFrame& frame) {
-  const Range range = sweep.turns;
+/// Takes the tiles `first`, `first + stride` and so on, and returns their part of the weights.
+template <u32 Bits, typename Real>
+MS_DEVICE BranchWeights sweep_tiles(const ActionArguments& arguments, const Sweep& sweep,
+                                    const Amplitudes<Real>& amplitudes, const MemoryFrame& frame,
+                                    const Branch& branch, u32 first, u32 stride) {
+  const Range addresses = sweep.tile_addresses;
+  const Range turns = sweep.turns;
+  BranchWeights part{0, 0};
   MS_KEEP_LOOP
-  for (u32 i = range.begin; i < range.end; ++i) {
-    const TileTurn turn = turns[i];
-    const bool negated = bit_of(frame, turn.sign_bit);
-    with_form<Bits>(turn.pauli.form, [&](auto form) MS_INLINED {
-      tile.template turn<decltype(form)::kValue>(turn.pauli, turn.tangent, negated);
-    });
-  }
-  BranchWeights weights{0, 0};
-  if (sweep.weighs) {
+  for (u32 number = first; number < 1U << addresses.size(); number += stride) {
+    u32 base = 0;
+    for (u32 bit = 0; bit < addresses.size(); ++bit) {
+      base ^= (number >> bit & 1U) * arguments.tile_addresses[addresses.begin + bit];
+    }
+    Tile<Real, Bits> tile(sweep, amplitudes, base, branch);
+    MS_KEEP_LOOP
+    for (u32 i = turns.begin; i < turns.end; ++i) {
+      const TileTurn turn = arguments.turns[i];
+      const u32 sign = bit_of(frame, turn.sign_bit);
+      with_form<Bits>(turn.pauli.form, [&](auto form) MS_INLINED {
+        tile.template turn<decltype(form)::kValue>(turn, sign);
+      });
+    }
+    if (sweep.stores) tile.store(sweep, amplitudes);
+    if (!sweep.weighs) continue;
     const TilePauli pauli = sweep.weighed;
     with_form<Bits>(pauli.form, [&](auto form) MS_INLINED {
-      weights = tile.template weigh<decltype(form)::kValue>(pauli);
+      tile.template weigh<decltype(form)::kValue>(pauli, part);
     });
   }
-  return weights;
+  return part;
 }
 
 /// Any step but a sweep. Says whether there is any reason to go on.
-template <typename RunningShot>
-MS_DEVICE bool run_classical_step(RunningShot& shot, const Step& step) {
-  const Term* terms = shot.arguments().terms;
+template <typename Real, typename Crew>
+MS_DEVICE bool run_classical_step(Shot<Real, Crew, MemoryFrame>& shot, const Step& step) {
   switch (step.kind) {
     case StepKind::Measure:
-      shot.measure(step.index, list_of(terms, step.range));
+      shot.flip_if(shot.measure(step.index), step.range);
       return true;
     case StepKind::Probe:
-      shot.probe(step.index, step.bit);
+      shot.probe(step.index, bit_of(shot.frame(), step.bit));
       return true;
     case StepKind::Readout:
-      shot.readout(step.index, step.bit, step.flip_if_zero, step.flip_if_one,
-                   list_of(terms, step.range));
+      shot.flip_if(shot.readout(step.index, bit_of(shot.frame(), step.bit), step.flip_if_zero,
+                                step.flip_if_one),
+                   step.range);
       return true;
     case StepKind::Unfold:
       shot.unfold(step.range);
       return true;
     default:
-      return shot.check(list_of(terms, step.range));
+      return shot.check(any_set(shot.frame(), shot.arguments().terms, step.range));
   }
 }
 
@@ -88,14 +99,18 @@ MS_DEVICE void interpret(Shot<Real, Crew, MemoryFrame>& shot) {
   MS_KEEP_LOOP
   for (u32 i = 0; i < arguments.num_steps; ++i) {
     const Step& step = arguments.steps[i];
-    if (step.kind == StepKind::Sweep) {
-      const Sweep& sweep = arguments.sweeps[step.index];
-      shot.template sweep<Bits>(sweep, list_of(arguments.tile_addresses, sweep.tile_addresses),
-                                [&](Tile<Real, Bits>& tile) MS_INLINED {
-                                  return turn_and_weigh(tile, sweep, arguments.turns, shot.frame());
-                                });
-    } else if (!run_classical_step(shot, step)) {
-      return;
+    if (step.kind != StepKind::Sweep) {
+      if (!run_classical_step(shot, step)) return;
+      continue;
+    }
+    const Sweep& sweep = arguments.sweeps[step.index];
+    const BranchWeights part =
+        sweep_tiles<Bits>(arguments, sweep, shot.amplitudes(), shot.frame(), shot.branch(),
+                          shot.first_tile(), shot.crew().size());
+    if (sweep.weighs) {
+      shot.add_up(part);
+    } else {
+      shot.crew().sync();
     }
   }
 }

@@ -20,6 +20,8 @@
 #if defined(MS_ON_HIP) || defined(MS_ON_CUDA)
 
 #define MS_DEVICE __attribute__((device, always_inline)) inline
+/// For what is long and seldom runs, so that a generated kernel holds it only once.
+#define MS_OUTLINED __attribute__((device, noinline)) inline
 /// For a lambda that takes what must stay in registers.
 #define MS_INLINED __attribute__((always_inline))
 #define MS_UNROLL _Pragma("unroll")
@@ -156,6 +158,7 @@ MS_DEVICE float from_bits(u32 bits) {
 #else
 
 #define MS_DEVICE inline
+#define MS_OUTLINED inline
 #define MS_INLINED
 #define MS_UNROLL
 #define MS_KEEP_LOOP

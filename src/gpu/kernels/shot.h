@@ -1,4 +1,4 @@
-// The steps of one shot, written once for every tier and for general and generated kernels.
+// The decisions of one shot, written once for every tier and for general and generated kernels.
 #pragma once
 
 #include "gpu/kernels/crews.h"
@@ -8,24 +8,20 @@
 
 namespace magicshot::gpu {
 
-/// Takes the tiles `first`, `first + stride` and so on. `work(tile)` turns and weighs one.
-template <u32 Bits, typename Real, typename Work>
-MS_DEVICE BranchWeights sweep_tiles(const Sweep& sweep, List<u32> tile_addresses,
-                                    const Amplitudes<Real>& amplitudes, const Branch& branch,
-                                    u32 first, u32 stride, Work work) {
-  BranchWeights sum{0, 0};
-  MS_KEEP_LOOP
-  for (u32 number = first; number < 1U << tile_addresses.size; number += stride) {
-    u32 base = 0;
-    for (u32 bit = 0; bit < tile_addresses.size; ++bit) {
-      if ((number >> bit & 1U) != 0) base ^= tile_addresses.records[bit];
-    }
-    Tile<Real, Bits> tile(sweep, amplitudes, base, branch);
-    const BranchWeights weights = work(tile);
-    sum = {sum.zero + weights.zero, sum.one + weights.one};
-    if (sweep.stores) tile.store(sweep, amplitudes);
+enum class Verdict : u32 { Zero, One, Impossible };
+
+/// A Measure's outcome by its definition, or the forced one, whose probability goes to `shares`.
+MS_OUTLINED Verdict decide_closely(BranchWeights weights, double floor, ShotRandom random, u32 draw,
+                                   const u8* forced, double* shares) {
+  const bool outcome = forced != nullptr
+                           ? forced[draw] != 0
+                           : draw_outcome(random, draw, odds_of(weights.zero, weights.one, floor));
+  if (forced != nullptr) {
+    const double share = (outcome ? weights.one : weights.zero) / (weights.zero + weights.one);
+    if (shares != nullptr) shares[draw] = share;
+    if (share < floor) return Verdict::Impossible;
   }
-  return sum;
+  return outcome ? Verdict::One : Verdict::Zero;
 }
 
 /// Every lane of the crew makes every call, and comes to the same decisions.
@@ -44,57 +40,70 @@ class Shot {
         alive_(alive) {}
 
   [[nodiscard]] MS_DEVICE const ActionArguments& arguments() const { return arguments_; }
-  [[nodiscard]] MS_DEVICE const Frame& frame() const { return frame_; }
-  [[nodiscard]] MS_DEVICE bool bit(u32 index) const { return bit_of(frame_, index); }
+  [[nodiscard]] MS_DEVICE const Crew& crew() const { return crew_; }
+  [[nodiscard]] MS_DEVICE const Amplitudes<Real>& amplitudes() const { return amplitudes_; }
+  [[nodiscard]] MS_DEVICE Frame& frame() { return frame_; }
   [[nodiscard]] MS_DEVICE const Branch& branch() const { return branch_; }
-  MS_DEVICE void set_weights(BranchWeights weights) { weights_ = weights; }
 
-  template <u32 Bits, typename Work>
-  MS_DEVICE void sweep(const Sweep& sweep, List<u32> tile_addresses, Work work) {
-    BranchWeights weights{0, 0};
-    if (alive_) {
-      weights = sweep_tiles<Bits>(sweep, tile_addresses, amplitudes_, branch_, crew_.lane(),
-                                  crew_.size(), work);
-    }
-    if (sweep.weighs) {
-      weights_ = crew_.sum(weights);
-    } else {
-      crew_.sync();
-    }
-  }
+  /// The first tile that this lane sweeps; past every tile once the shot is discarded.
+  [[nodiscard]] MS_DEVICE u32 first_tile() const { return alive_ ? crew_.lane() : ~0U; }
+  /// Ends a sweep that weighs, with this lane's part of the weights.
+  MS_DEVICE void add_up(BranchWeights part) { weights_ = crew_.sum(part); }
 
-  MS_DEVICE void measure(u32 draw, List<Term> effect) {
+  /// Returns the outcome.
+  [[nodiscard]] MS_DEVICE bool measure(u32 draw) {
     constexpr double kFloor = sizeof(Real) == sizeof(double) ? kBranchFloorFp64 : kBranchFloorFp32;
-    bool outcome = false;
-    if (arguments_.forced_outcomes != nullptr) {
-      outcome = arguments_.forced_outcomes[draw] != 0;
-      if (alive_) force(draw, outcome, kFloor);
-    } else if (alive_) {
-      outcome = draw_with(draw, odds_of(weights_.zero, weights_.one, kFloor));
+    // Nearly always the leading bits of the draw are far from the odds, and no division is needed.
+    const u32 leading = outcome_leading(draws_.block(draw / 8), draw);
+    const double sum = weights_.zero + weights_.one;
+    const double gap = 65536 * weights_.one - (leading + 0.5) * sum;
+    const double margin = 0.51 * sum;
+    bool outcome = gap > 0;
+    if (alive_ && (arguments_.forced_outcomes != nullptr || (gap < margin && gap > -margin))) {
+      const Verdict verdict = decide_closely(
+          weights_, kFloor, draws_.random().for_tie(), draw, arguments_.forced_outcomes,
+          crew_.lane() == 0 ? arguments_.forced_shares : nullptr);
+      outcome = verdict == Verdict::One;
+      alive_ = verdict != Verdict::Impossible;
     }
-    branch_ = {inverse_root(outcome ? weights_.one : weights_.zero), outcome};
-    flip_if(outcome, effect);
+    branch_ = {inverse_root(outcome ? weights_.one : weights_.zero), outcome ? 1U : 0U};
+    return outcome;
   }
 
-  MS_DEVICE void probe(u32 column, u32 sign_bit) {
+  MS_DEVICE void probe(u32 column, u32 sign) {
     if (alive_ && crew_.lane() == 0) {
-      const double zero = bit(sign_bit) ? weights_.one : weights_.zero;
-      const double one = bit(sign_bit) ? weights_.zero : weights_.one;
+      const double zero = sign % 2 != 0 ? weights_.one : weights_.zero;
+      const double one = sign % 2 != 0 ? weights_.zero : weights_.one;
       arguments_.exp_vals[u64{row_} * arguments_.num_exp_vals + column] =
           (zero - one) / (zero + one);
     }
+  }
+
+  /// Returns whether the effect applies; by then every lane has read the input.
+  [[nodiscard]] MS_DEVICE bool readout(u32 draw, u32 input, Odds if_zero, Odds if_one) {
+    const Odds odds{input % 2 != 0 ? if_one.threshold : if_zero.threshold};
+    const bool flips =
+        draws_.random().outcome(draws_.block(draw / 8), draw, odds.leading(), odds.threshold);
+    crew_.sync();
+    return flips;
+  }
+
+  /// Ends with a Crew::sync().
+  MS_DEVICE void flip_if(bool wanted, Range terms) {
+    if (alive_ && wanted) {
+      const u32 stride = Frame::kInMemory ? crew_.size() : 1;
+      MS_KEEP_LOOP
+      for (u32 i = terms.begin + (Frame::kInMemory ? crew_.lane() : 0); i < terms.end;
+           i += stride) {
+        frame_.flip(arguments_.terms[i].word, arguments_.terms[i].bits);
+      }
+    }
     crew_.sync();
   }
 
-  MS_DEVICE void readout(u32 draw, u32 input_bit, Odds if_zero, Odds if_one, List<Term> effect) {
-    const u64 threshold = alive_ && bit(input_bit) ? if_one.threshold : if_zero.threshold;
-    crew_.sync();
-    flip_if(draw_with(draw, {threshold}), effect);
-  }
-
-  /// Whether there is any reason to go on.
-  [[nodiscard]] MS_DEVICE bool check(List<Term> bits) {
-    if (alive_ && arguments_.forced_outcomes == nullptr) alive_ = !any_set(frame_, bits);
+  /// Returns whether there is any reason to go on.
+  [[nodiscard]] MS_DEVICE bool check(bool rejected) {
+    if (rejected && arguments_.forced_outcomes == nullptr) alive_ = false;
     return crew_.any(alive_);
   }
 
@@ -120,29 +129,9 @@ class Shot {
   }
 
  private:
-  MS_DEVICE bool draw_with(u32 draw, Odds odds) {
-    return draws_.random().outcome(draws_.block(draw / 8), draw, odds.leading(), odds.threshold);
-  }
-
-  MS_DEVICE void force(u32 draw, bool outcome, double floor) {
-    const double share = (outcome ? weights_.one : weights_.zero) / (weights_.zero + weights_.one);
-    if (crew_.lane() == 0) arguments_.forced_shares[draw] = share;
-    alive_ = share >= floor;
-  }
-
-  MS_DEVICE void flip_if(bool wanted, List<Term> effect) {
-    if (alive_ && wanted) {
-      const u32 stride = Frame::kInMemory ? crew_.size() : 1;
-      for (u32 i = Frame::kInMemory ? crew_.lane() : 0; i < effect.size; i += stride) {
-        frame_.flip(effect.records[i].word, effect.records[i].bits);
-      }
-    }
-    crew_.sync();
-  }
-
   /// A power of two within a factor of two of 1/sqrt(weight): scaling by it rounds nothing.
   MS_DEVICE static double inverse_root(double weight) {
-    const u32 exponent = static_cast<u32>(bits_of(weight) >> 52);
+    const auto exponent = static_cast<u32>(bits_of(weight) >> 52);
     return from_bits(u64{1534 - exponent / 2} << 52);
   }
 
@@ -152,7 +141,7 @@ class Shot {
   Frame frame_;
   CachedDraws draws_;
   BranchWeights weights_{1, 0};
-  Branch branch_{1, false};
+  Branch branch_{1, 0};
   u32 row_;
   bool alive_;
 };

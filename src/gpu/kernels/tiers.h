@@ -5,35 +5,34 @@
 
 namespace magicshot::gpu {
 
-/// In the place of a width: the amplitudes are in device memory rather than in registers.
-inline constexpr u32 kInDeviceMemory = ~0U;
-
-/// ExecutionTier::ThreadPerShot. Its blocks have any size, so its threads never meet.
-template <typename Real, typename Frame, u32 RegisterWidth, typename Run>
-MS_DEVICE void run_alone(const ActionArguments& arguments, Run run) {
-  constexpr bool kInRegisters = RegisterWidth != kInDeviceMemory;
-  const u32 threads = kInRegisters ? grid_size() : least(grid_size(), arguments.states);
+/// ExecutionTier::ThreadPerShot, on no more threads than there are states. Its blocks have any
+/// size, so its threads never meet.
+template <typename Real, typename Frame, typename Run>
+MS_DEVICE void run_alone(const ActionArguments& arguments, u32 states, Run run) {
+  const u32 threads = least(grid_size(), states);
   if (grid_index() >= threads) return;
+  auto* first = static_cast<Complex<Real>*>(arguments.amplitudes);
+  const Amplitudes<Real> amplitudes{first == nullptr ? first : first + grid_index(), threads, 0};
   const u32 pending = *arguments.batch.num_pending;
   MS_KEEP_LOOP
   for (u32 i = grid_index(); i < pending; i += threads) {
-    Complex<Real> registers[1U << (kInRegisters ? RegisterWidth : 0)];
-    Amplitudes<Real> amplitudes{registers, 1};
-    if constexpr (!kInRegisters) {
-      amplitudes = {static_cast<Complex<Real>*>(arguments.amplitudes) + grid_index(), threads};
-    }
     Shot<Real, Alone, Frame> shot(arguments, Alone{}, amplitudes, arguments.batch.pending[i], true);
     run(shot);
     shot.finish();
   }
 }
 
-/// ExecutionTier::BlockShared. Shared memory has the team's scratch and then a state for each team.
+/// Shared memory has the teams' scratch and then a state for each team.
+template <typename Real>
+MS_DEVICE Amplitudes<Real> in_shared_memory(u32 origin) {
+  return {reinterpret_cast<Complex<Real>*>(shared_memory() + kTeamScratchBytes), 1, origin};
+}
+
+/// ExecutionTier::BlockShared.
 template <typename Real, typename Frame, typename Run>
 MS_DEVICE void run_in_teams(const ActionArguments& arguments, u32 width, u32 team_bits, Run run) {
   const Team team(team_bits);
-  auto* states = reinterpret_cast<Complex<Real>*>(shared_memory() + kTeamScratchBytes);
-  const Amplitudes<Real> amplitudes{states + (team.index_in_block() << width), 1};
+  const Amplitudes<Real> amplitudes = in_shared_memory<Real>(team.index_in_block() << width);
   const u32 pending = *arguments.batch.num_pending;
   MS_KEEP_LOOP
   for (u32 first = block_index() * team.teams_in_block(); first < pending;
@@ -43,14 +42,15 @@ MS_DEVICE void run_in_teams(const ActionArguments& arguments, u32 width, u32 tea
     Shot<Real, Team, Frame> shot(arguments, team, amplitudes, row, i < pending);
     run(shot);
     if (i < pending) shot.finish();
+    team.sync();
   }
 }
 
 template <typename Real>
 MS_DEVICE void interpret_alone(const ActionArguments& arguments) {
-  run_alone<Real, MemoryFrame, kInDeviceMemory>(
-      arguments,
-      [](Shot<Real, Alone, MemoryFrame>& shot) MS_INLINED { interpret<kThreadTileBits>(shot); });
+  run_alone<Real, MemoryFrame>(arguments, arguments.states,
+                               [](Shot<Real, Alone, MemoryFrame>& shot)
+                                   MS_INLINED { interpret<kThreadTileBits>(shot); });
 }
 
 template <typename Real>
@@ -66,7 +66,7 @@ template <typename Real>
 MS_DEVICE void sweep_with_grid(const GridArguments& arguments) {
   const ActionArguments& actions = arguments.actions;
   const Sweep& sweep = actions.sweeps[actions.steps[arguments.steps.begin].index];
-  const Team team(actions.team_bits);
+  Team team(actions.team_bits);
   const u32 parts = arguments.shots << arguments.part_bits;
   MS_KEEP_LOOP
   for (u32 first = block_index() * team.teams_in_block(); first < parts;
@@ -77,20 +77,16 @@ MS_DEVICE void sweep_with_grid(const GridArguments& arguments) {
     BranchWeights weights{0, 0};
     if (part < parts && actions.batch.kept[row] != 0) {
       const Amplitudes<Real> amplitudes{
-          static_cast<Complex<Real>*>(actions.amplitudes) + (u64{state} << actions.width), 1};
+          static_cast<Complex<Real>*>(actions.amplitudes) + (u64{state} << actions.width), 1, 0};
       const MemoryFrame frame(actions.batch.frame(row), actions.batch.words);
       const u32 part_in_shot = part - (state << arguments.part_bits);
       weights = sweep_tiles<kTeamTileBits>(
-          sweep, list_of(actions.tile_addresses, sweep.tile_addresses), amplitudes,
-          arguments.branches[state], part_in_shot * team.size() + team.lane(),
-          team.size() << arguments.part_bits, [&](Tile<Real, kTeamTileBits>& tile) MS_INLINED {
-            return turn_and_weigh(tile, sweep, actions.turns, frame);
-          });
+          actions, sweep, amplitudes, frame, arguments.branches[state],
+          part_in_shot * team.size() + team.lane(), team.size() << arguments.part_bits);
     }
     if (!sweep.weighs) continue;
     weights = team.sum(weights);
     if (part < parts && team.lane() == 0) arguments.weights[part] = weights;
-    team.sync();
   }
 }
 
@@ -98,7 +94,7 @@ MS_DEVICE void sweep_with_grid(const GridArguments& arguments) {
 template <typename Real>
 MS_DEVICE void decide_after_grid(const GridArguments& arguments) {
   const ActionArguments& actions = arguments.actions;
-  const Team team(actions.team_bits);
+  Team team(actions.team_bits);
   const u32 state = block_index() * team.teams_in_block() + team.index_in_block();
   const bool present = state < arguments.shots;
   const StepKind first_step = actions.steps[arguments.steps.begin].kind;
@@ -113,8 +109,8 @@ MS_DEVICE void decide_after_grid(const GridArguments& arguments) {
   const u32 row = actions.batch.pending[arguments.first_pending + state];
   if (actions.batch.kept[row] == 0) return;
 
-  Shot<Real, Alone, MemoryFrame> shot(actions, Alone{}, {nullptr, 1}, row, true);
-  shot.set_weights(weights);
+  Shot<Real, Alone, MemoryFrame> shot(actions, Alone{}, {}, row, true);
+  shot.add_up(weights);
   u32 step = arguments.steps.begin;
   while (step < arguments.steps.end && run_classical_step(shot, actions.steps[step])) ++step;
   if (first_step == StepKind::Measure) arguments.branches[state] = shot.branch();

@@ -1,45 +1,33 @@
-// The arithmetic on amplitudes, written once: on a tile that one thread holds in registers.
-//
-// A Pauli pairs register j with k = j ^ x. With s the sign of j, (P·a)[k] = w·s·a[j] and
-// (P·a)[j] = conj(w)·s·a[k], where w is i for an odd form and 1 for an even one.
+// The amplitudes that one thread of a general kernel holds in registers during a sweep.
 #pragma once
 
 #include "gpu/kernels/arguments.h"
-#include "gpu/kernels/prelude.h"
+#include "gpu/kernels/pairs.h"
 
 namespace magicshot::gpu {
 
-template <typename Real>
-struct alignas(2 * sizeof(Real)) Complex {
-  Real re;
-  Real im;
-};
-
-/// One shot's amplitudes, wherever they are. Threads that each own a shot interleave theirs.
+/// One shot's amplitudes in memory. Threads that each own a shot interleave theirs. No
+/// workspace holds 2^32 amplitudes.
 template <typename Real>
 struct Amplitudes {
   Complex<Real>* first;
   u32 stride;
+  /// A multiple of the state's size, for teams that share one array.
+  u32 origin;
 
   [[nodiscard]] MS_DEVICE Complex<Real>& at(u32 address) const {
-    return first[u64{address} * stride];
+    return first[(address ^ origin) * stride];
   }
 };
 
-/// Negates by the lowest bit of `sign`. It takes the integer units, as the others are the limit.
-MS_DEVICE double with_sign(double value, u32 sign) {
-  return from_bits(bits_of(value) ^ u64{sign << 31} << 32);
-}
-MS_DEVICE float with_sign(float value, u32 sign) {
-  return from_bits(bits_of(value) ^ sign << 31);
+/// A sign is the lowest bit of a number, here and in the calls of with_sign().
+MS_DEVICE u32 sign_at(u32 base, u32 z) {
+  return popcount(base & z);
 }
 
-/// Where `Zeros` is given, registers with any of those bits are known to hold 0 and cost nothing.
 template <typename Real, u32 Bits>
 class Tile {
  public:
-  static constexpr u32 kSize = 1U << Bits;
-
   MS_DEVICE Tile(const Sweep& sweep, const Amplitudes<Real>& amplitudes, u32 base,
                  const Branch& branch)
       : base_(base) {
@@ -58,7 +46,7 @@ class Tile {
       collapse(sweep.collapsed, branch);
     } else if (sweep.scale != 1) {
       MS_UNROLL
-      for (u32 i = 0; i < kSize; ++i) a_[i] = times(static_cast<Real>(sweep.scale), a_[i]);
+      for (Complex<Real>& amplitude : a_) scale_one(amplitude, static_cast<Real>(sweep.scale));
     }
   }
 
@@ -69,84 +57,67 @@ class Tile {
     }
   }
 
-  /// Multiplies by 1 - i·tangent·P.
-  template <u32 Form, u32 Zeros = 0>
-  MS_DEVICE void turn(const TilePauli& pauli, double tangent, bool negated) {
-    constexpr u32 kFlips = Form / 2;
-    const Real turned = with_sign(static_cast<Real>(tangent), base_sign(pauli) ^ (negated ? 1 : 0));
+  template <u32 Form>
+  MS_DEVICE void turn(const TileTurn& turn, u32 sign) {
+    const Real tangent =
+        with_sign(static_cast<Real>(turn.tangent), sign_at(base_, turn.pauli.z) ^ sign);
     MS_UNROLL
     for (u32 j = 0; j < kSize; ++j) {
-      if ((j & (lowest_bit(kFlips) | Zeros)) != 0) continue;
-      const Real t = with_sign(turned, register_sign(pauli, j));
-      const Complex<Real> here = a_[j];
-      const Complex<Real> there = a_[j ^ kFlips];
-      if constexpr ((kFlips & Zeros) != 0) {
-        a_[j ^ kFlips] = times(t, times_minus_i(here));
-      } else if constexpr (Form % 2 == 0) {
-        a_[j] = plus_times(here, t, times_minus_i(there));
-        if constexpr (kFlips != 0) a_[j ^ kFlips] = plus_times(there, t, times_minus_i(here));
+      if (!leads_pair(j, Form)) continue;
+      const Real t = with_sign(tangent, static_cast<u32>(turn.pauli.signs) >> j);
+      if constexpr (Form == 0) {
+        turn_one(a_[j], t);
       } else {
-        a_[j] = plus_times(here, -t, there);
-        a_[j ^ kFlips] = plus_times(there, t, here);
+        turn_pair<Form % 2 != 0>(a_[j], a_[j ^ Form / 2], t);
       }
     }
   }
 
-  /// Each weight is a sum of its own squares, so that a rare branch keeps its digits.
-  template <u32 Form, u32 Zeros = 0>
-  [[nodiscard]] MS_DEVICE BranchWeights weigh(const TilePauli& pauli) const {
-    constexpr u32 kFlips = Form / 2;
-    double zero = 0;
-    double one = 0;
+  template <u32 Form>
+  MS_DEVICE void weigh(const TilePauli& pauli, BranchWeights& sum) const {
+    const u32 signs = static_cast<u32>(pauli.signs) ^ (0 - sign_at(base_, pauli.z) % 2);
     MS_UNROLL
     for (u32 j = 0; j < kSize; ++j) {
-      if ((j & (lowest_bit(kFlips) | Zeros)) != 0) continue;
-      if constexpr (kFlips == 0) {
-        if ((register_sign(pauli, j) & 1U) != 0) {
-          one = plus_norm(one, a_[j]);
-        } else {
-          zero = plus_norm(zero, a_[j]);
-        }
+      if (!leads_pair(j, Form)) continue;
+      if constexpr (Form != 0) {
+        weigh_pair<Form % 2 != 0>(a_[j], a_[j ^ Form / 2], with_sign(Real{1}, signs >> j), sum.zero,
+                                  sum.one);
       } else {
-        const Real sign = with_sign(Real{1}, register_sign(pauli, j));
-        const Complex<Real> image = Form % 2 == 0 ? a_[j ^ kFlips] : times_minus_i(a_[j ^ kFlips]);
-        zero = plus_norm(zero, plus_times(a_[j], sign, image));
-        one = plus_norm(one, plus_times(a_[j], -sign, image));
+        double norm = 0;
+        weigh_one(a_[j].re, a_[j].im, norm);
+        const bool odd = (signs >> j & 1U) != 0;
+        sum = {sum.zero + (odd ? 0 : norm), sum.one + (odd ? norm : 0)};
       }
     }
-    return (base_sign(pauli) & 1U) != 0 ? BranchWeights{one, zero} : BranchWeights{zero, one};
   }
 
  private:
+  static constexpr u32 kSize = 1U << Bits;
+
   /// Keeps the branch in the even registers, and leaves zeros in the odd ones.
   MS_DEVICE void collapse(const TilePauli& pauli, const Branch& branch) {
     const auto scale = static_cast<Real>(branch.scale);
-    const u32 flipped = base_sign(pauli) ^ (branch.outcome ? 1 : 0);
+    const u32 signs =
+        static_cast<u32>(pauli.signs) ^ (0 - (sign_at(base_, pauli.z) ^ branch.outcome) % 2);
     if (pauli.form == 0) {
-      keep_half([&](Complex<Real> even, Complex<Real> odd, u32 j) MS_INLINED {
-        const bool take_odd = ((flipped ^ register_sign(pauli, j)) & 1U) != 0;
-        return times(scale, {take_odd ? odd.re : even.re, take_odd ? odd.im : even.im});
-      });
-      return;
-    }
-    const auto project = [&](Complex<Real> even, Complex<Real> image, u32 j) MS_INLINED {
-      return plus_times(times(scale, even), with_sign(scale, flipped ^ register_sign(pauli, j)),
-                        image);
-    };
-    if (pauli.form % 2 == 0) {
-      keep_half(project);
+      MS_UNROLL
+      for (u32 j = 0; j < kSize; j += 2) {
+        choose_from_pair(a_[j], a_[j + 1], scale, (signs >> j & 1U) != 0);
+      }
+    } else if (pauli.form % 2 == 0) {
+      project<false>(scale, signs);
     } else {
-      keep_half([&](Complex<Real> even, Complex<Real> odd, u32 j)
-                    MS_INLINED { return project(even, times_minus_i(odd), j); });
+      project<true>(scale, signs);
     }
+    MS_UNROLL
+    for (u32 j = 1; j < kSize; j += 2) a_[j] = {0, 0};
   }
 
-  template <typename Keep>
-  MS_DEVICE void keep_half(Keep keep) {
+  template <bool Odd>
+  MS_DEVICE void project(Real scale, u32 signs) {
     MS_UNROLL
-    for (u32 j = 0; j + 1 < kSize; j += 2) {
-      a_[j] = keep(a_[j], a_[j + 1], j);
-      a_[j + 1] = {0, 0};
+    for (u32 j = 0; j < kSize; j += 2) {
+      project_pair<Odd>(a_[j], a_[j + 1], scale, with_sign(scale, signs >> j));
     }
   }
 
@@ -157,26 +128,6 @@ class Tile {
       if ((index >> bit & 1U) != 0) sum ^= sweep.register_addresses[bit];
     }
     return sum;
-  }
-
-  // A sign is the lowest bit of these.
-  [[nodiscard]] MS_DEVICE u32 base_sign(const TilePauli& pauli) const {
-    return popcount(pauli.z & base_);
-  }
-  MS_DEVICE static u32 register_sign(const TilePauli& pauli, u32 index) {
-    return static_cast<u32>(pauli.signs >> (index & 32U)) >> (index & 31U);
-  }
-
-  MS_DEVICE static constexpr u32 lowest_bit(u32 bits) { return bits & (0 - bits); }
-  MS_DEVICE static Complex<Real> times_minus_i(Complex<Real> a) { return {a.im, -a.re}; }
-  MS_DEVICE static Complex<Real> times(Real t, Complex<Real> a) { return {t * a.re, t * a.im}; }
-  MS_DEVICE static Complex<Real> plus_times(Complex<Real> a, Real t, Complex<Real> b) {
-    return {multiply_add(t, b.re, a.re), multiply_add(t, b.im, a.im)};
-  }
-  MS_DEVICE static double plus_norm(double sum, Complex<Real> a) {
-    const double re = a.re;
-    const double im = a.im;
-    return multiply_add(re, re, multiply_add(im, im, sum));
   }
 
   Complex<Real> a_[kSize];

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <locale>
-#include <span>
-#include <sstream>
+
+#include "gpu/lowering/generate_steps.h"
 
 namespace magicshot::gpu {
 namespace {
@@ -16,85 +15,6 @@ constexpr double kBuildSecondsOfHeaders = 0.7;
 /// Longer lists of fault blocks and coin folds stay loops.
 constexpr std::size_t kMostWrittenBlocks = 3;
 constexpr std::size_t kMostWrittenFolds = 64;
-
-/// C++ text, with a literal for each kind of record.
-class Code {
- public:
-  Code() {
-    text_.imbue(std::locale::classic());
-    text_ << std::boolalpha << std::hexfloat;
-  }
-
-  template <typename... Parts>
-  void line(const Parts&... parts) {
-    (put(parts), ...);
-    text_ << '\n';
-  }
-  [[nodiscard]] std::string text() const { return text_.str(); }
-
- private:
-  template <typename... Fields>
-  void record(const char* type, const Fields&... fields) {
-    const char* separator = "";
-    text_ << type << '{';
-    ((text_ << separator, put(fields), separator = ", "), ...);
-    text_ << '}';
-  }
-
-  void put(const char* words) { text_ << words; }
-  void put(const std::string& words) { text_ << words; }
-  void put(bool value) { text_ << value; }
-  void put(double value) { text_ << value; }
-  void put(u32 value) { text_ << value << 'U'; }
-  void put(u64 value) { text_ << "0x" << std::hex << value << std::dec << "ULL"; }
-  void put(Opening opening) { record("Opening", static_cast<u32>(opening)); }
-  void put(Range range) { record("Range", range.begin, range.end); }
-  void put(Odds odds) { record("Odds", odds.threshold); }
-  void put(const Term& term) { record("Term", term.word, term.bits); }
-  void put(ByteSection section) { record("", section.first_byte, section.bits); }
-  void put(const TilePauli& pauli) { record("TilePauli", pauli.signs, pauli.z, pauli.form); }
-  void put(const Fold& fold) {
-    record("Fold", fold.source, fold.target, fold.shift, fold.broadcast, fold.mask);
-  }
-  void put(const HitBlock& block) {
-    record("HitBlock", block.first_tail, block.first_slot, block.column_bits, block.exclusive);
-  }
-  void put(const Sweep& sweep) {
-    record("Sweep", std::span<const u32>(sweep.register_addresses), sweep.unloaded, sweep.unstored,
-           Range{}, Range{}, sweep.collapsed, sweep.weighed, sweep.scale, sweep.opening,
-           sweep.weighs, sweep.stores);
-  }
-  void put(const FrameShape& shape) {
-    record("FrameShape", shape.words, shape.sign_words, shape.detectors, shape.observables,
-           shape.measurements, shape.has_steps, shape.has_late_checks,
-           std::span(shape.initial, shape.words), std::span(shape.screened, shape.words),
-           std::span(shape.signs, shape.words));
-  }
-  template <typename Record>
-  void put(std::span<const Record> records) {
-    text_ << '{';
-    for (const Record& each : records) {
-      text_ << (&each == records.data() ? "" : ", ");
-      put(each);
-    }
-    text_ << '}';
-  }
-
-  std::ostringstream text_;
-};
-
-template <typename Record>
-std::string literal_list(const char* type, std::span<const Record> records) {
-  Code code;
-  if (records.empty()) {
-    code.line("List<", type, ">{nullptr, 0}");
-  } else {
-    code.line("literal<", type, ">(", records, ")");
-  }
-  std::string text = code.text();
-  text.pop_back();
-  return text;
-}
 
 void write_draw_kernel(const LoweredPlan& lowered, Code& code) {
   const PackedNoise& noise = lowered.noise;
@@ -124,44 +44,8 @@ void write_draw_kernel(const LoweredPlan& lowered, Code& code) {
             ", DrawArguments, kHelperBlockSize, draw_short_shots<", words, ", ThisPlan>)");
 }
 
-void write_sweep(const Schedule& schedule, const Sweep& sweep, Code& code) {
-  const u32 bits = tile_bits_of(sweep);
-  const auto addresses = std::span(schedule.tile_addresses)
-                             .subspan(sweep.tile_addresses.begin, sweep.tile_addresses.size());
-  code.line("  shot.sweep<", bits, ">(", sweep, ", ", literal_list("u32", addresses),
-            ", [&](Tile<Real, ", bits, ">& tile) MS_INLINED {");
-  u32 zeros = (sweep.unloaded | (sweep.opening == Opening::Collapse ? 1U : 0U)) & ~(~0U << bits);
-  for (u32 i = sweep.turns.begin; i < sweep.turns.end; ++i) {
-    const TileTurn& turn = schedule.turns[i];
-    code.line("    tile.turn<", turn.pauli.form, ", ", zeros, ">(", turn.pauli, ", ", turn.tangent,
-              ", shot.bit(", turn.sign_bit, "));");
-    zeros &= ~(turn.pauli.form / 2);
-  }
-  if (sweep.weighs) {
-    code.line("    return tile.weigh<", sweep.weighed.form, ", ", zeros, ">(", sweep.weighed, ");");
-  } else {
-    code.line("    return BranchWeights{0, 0};");
-  }
-  code.line("  });");
-}
-
-void write_step(const Plan& plan, const Schedule& schedule, const Step& step, Code& code) {
-  const auto terms = [&] { return literal_list("Term", plan.terms_of(step.range)); };
-  switch (step.kind) {
-    case StepKind::Sweep:
-      return write_sweep(schedule, schedule.sweeps[step.index], code);
-    case StepKind::Measure:
-      return code.line("  shot.measure(", step.index, ", ", terms(), ");");
-    case StepKind::Probe:
-      return code.line("  shot.probe(", step.index, ", ", step.bit, ");");
-    case StepKind::Readout:
-      return code.line("  shot.readout(", step.index, ", ", step.bit, ", ", step.flip_if_zero, ", ",
-                       step.flip_if_one, ", ", terms(), ");");
-    case StepKind::Check:
-      return code.line("  if (!shot.check(", terms(), ")) return;");
-    case StepKind::Unfold:
-      return code.line("  shot.unfold(", step.range, ");");
-  }
+bool holds_state_in_registers(const LoweredPlan& lowered) {
+  return lowered.tier == ExecutionTier::ThreadPerShot && lowered.width <= kMaxTileBits;
 }
 
 double instructions_of(const Schedule& schedule) {
@@ -184,32 +68,30 @@ void write_tier_kernel(const Plan& plan, const LoweredPlan& lowered, const Sched
   } else {
     code.line("using Frame = MemoryFrame;");
   }
+  const TeamBlock block = alone ? TeamBlock{} : team_block(lowered, device, block_size);
+  const StepStyle style{holds_state_in_registers(lowered), !alone, lowered.short_frames,
+                        1U << block.team_bits};
   code.line("using PlanShot = Shot<Real, ", alone ? "Alone" : "Team", ", Frame>;");
-  code.line("MS_DEVICE void run_steps(PlanShot& shot) {");
-  for (const Step& step : schedule.steps) write_step(plan, schedule, step, code);
-  code.line("}\nMS_DEVICE void run_shots(const ActionArguments& arguments) {");
+  write_steps(plan, schedule, style, code);
+  code.line("MS_DEVICE void run_shots(const ActionArguments& arguments) {");
   code.line("  const auto run = [](PlanShot& shot) MS_INLINED { run_steps(shot); };");
-  u32 largest_block = block_size <= kHelperBlockSize ? kHelperBlockSize : kMaxThreadBlockSize;
-  if (!alone) {
-    const TeamBlock block = team_block(lowered, device, block_size);
-    largest_block = block.size;
+  if (alone) {
+    code.line("  run_alone<Real, Frame>(arguments, ",
+              style.in_registers ? "grid_size()" : "arguments.states", ", run);");
+  } else {
     code.line("  run_in_teams<Real, Frame>(arguments, ", lowered.width, ", ", block.team_bits,
               ", run);");
-  } else if (lowered.width <= kMaxTileBits) {
-    code.line("  run_alone<Real, Frame, ", lowered.width, ">(arguments, run);");
-  } else {
-    code.line("  run_alone<Real, Frame, kInDeviceMemory>(arguments, run);");
   }
-  code.line("}\nMS_KERNEL(", lowered.tier_kernel(true), ", ActionArguments, ", largest_block,
-            ", run_shots)");
+  const u32 thread_block = block_size <= kHelperBlockSize ? kHelperBlockSize : kMaxThreadBlockSize;
+  code.line("}\nMS_KERNEL(", lowered.tier_kernel(true), ", ActionArguments, ",
+            alone ? thread_block : block.size, ", run_shots)");
 }
 
 }  // namespace
 
 GeneratedKernels generate_kernels(const Plan& plan, const LoweredPlan& lowered,
                                   const DeviceProperties& device, unsigned block_size) {
-  const bool in_registers =
-      lowered.tier == ExecutionTier::ThreadPerShot && lowered.width <= kMaxTileBits;
+  const bool in_registers = holds_state_in_registers(lowered);
   const Schedule one_tile = in_registers ? make_schedule(plan, {kMaxTileBits}) : Schedule{};
   const Schedule& schedule = in_registers ? one_tile : lowered.schedule;
   const double instructions = instructions_of(schedule);

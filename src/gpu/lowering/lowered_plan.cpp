@@ -12,6 +12,8 @@ namespace magicshot::gpu {
 namespace {
 
 constexpr unsigned kLeastTeamBlockSize = 64;
+/// Fewer lanes than this cannot reach every bank.
+constexpr u32 kLeastTeamSize = 8;
 /// One access to every bank of shared memory.
 constexpr std::size_t kBankRowBytes = 128;
 
@@ -113,12 +115,18 @@ LoweredPlan lower(const Plan& plan, const SamplingOptions& options, const Device
 
 TeamBlock team_block(const LoweredPlan& lowered, const DeviceProperties& device,
                      unsigned block_size) {
+  // A multiprocessor has registers for about kMaxTeamBlockSize threads, to share among the states
+  // that it holds. More lanes to a shot would mean fewer shots, and idle lanes at lower widths.
+  const std::size_t states =
+      std::max<std::size_t>(1, device.shared_bytes_per_multiprocessor / lowered.state_bytes());
   const u32 tiles = 1U << (std::max(lowered.width, kTeamTileBits) - kTeamTileBits);
+  const u32 lanes = std::min(
+      tiles,
+      std::max(kLeastTeamSize, std::bit_floor(static_cast<u32>(kMaxTeamBlockSize / states))));
   TeamBlock block;
-  block.size =
-      block_size != 0 ? block_size : std::clamp(tiles, kLeastTeamBlockSize, kMaxTeamBlockSize);
+  block.size = block_size != 0 ? block_size : std::max(lanes, kLeastTeamBlockSize);
   // Where the states of a full block would not fit, teams grow and some of their lanes rest.
-  for (block.team_bits = std::countr_zero(std::min(tiles, block.size));; ++block.team_bits) {
+  for (block.team_bits = std::countr_zero(std::min(lanes, block.size));; ++block.team_bits) {
     block.shared_bytes =
         kTeamScratchBytes + (block.size >> block.team_bits) * lowered.state_bytes();
     if (block.shared_bytes <= device.shared_bytes_per_block) return block;

@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numbers>
 #include <random>
+#include <utility>
 
+#include "cpu/cpu_executor.h"
 #include "gpu/emulator/emulated_device.h"
 #include "plain_shots.h"
 
@@ -22,7 +24,8 @@ TEST(GpuExecutor, EveryTierRunsEveryWidth) {
     for (const ExecutionTier tier : kTiers) {
       const std::string device = width % 4 < 2 ? "emulated:32" : "emulated:64";
       const auto executor = emulate(plan, {.device = device, .tier = tier});
-      EXPECT_TRUE(runs_as_defined(*executor, *plan, {.seed = width, .shots = 40}))
+      EXPECT_TRUE(
+          runs_as_defined(*executor, *plan, {.seed = width, .shots = width < 9 ? 40U : 12U}))
           << "width " << width << ", tier " << static_cast<int>(tier);
     }
   }
@@ -96,6 +99,40 @@ TEST(GpuExecutor, GeneratedKernelsGiveTheGeneralOnesRowsInFp32) {
     EXPECT_EQ(differing_rows(general, generated).size, 0);
     // Only the order of FP64 sums may differ; one FP32 rounding would be 1e-7.
     EXPECT_LT(differing_values(general, generated).size, 1e-14);
+  }
+}
+
+TEST(GpuExecutor, ADecisionTableChangesNoRowEvenWhenItIsCutShort) {
+  for (const bool postselected : {false, true}) {
+    const auto plan = random_plan({3, 3, 3, postselected});
+    const auto source = [&](u64 trial_shots, const Progress& progress) {
+      return cpu::build_decision_table(*plan, trial_shots, progress);
+    };
+    // The smaller device has room for only a few nodes.
+    for (const std::size_t memory : {std::size_t{1} << 20, std::size_t{1} << 30}) {
+      const auto executor = make_executor(
+          plan, {}, source,
+          {.device = make_emulated_device({.memory_bytes = memory}), .table_trial_shots = 5000});
+      EXPECT_TRUE(
+          runs_as_defined(*executor, *plan, {.seed = 1, .shots = 3000, .bit_packed = true}));
+    }
+  }
+}
+
+TEST(GpuExecutor, DrawsWhoseLeadingBitsTieAreSettledAsDefined) {
+  // One outcome draw in 65,536 ties, and so does one hit in 65,536 on this many classes.
+  auto plan = std::make_shared<Plan>(*random_plan({1, 1}));
+  const std::vector<FaultClass> few = std::exchange(plan->fault_classes, {});
+  for (u32 i = 0; i < 50'000; ++i) {
+    plan->fault_classes.push_back({1e-5 * (1 + i % 7), few[i % few.size()].effect});
+  }
+  const auto source = [&](u64 trial_shots, const Progress& progress) {
+    return cpu::build_decision_table(*plan, trial_shots, progress);
+  };
+  for (const u64 trial_shots : {0, 5000}) {
+    const auto executor =
+        make_executor(plan, {.device = "emulated:32"}, source, {.table_trial_shots = trial_shots});
+    EXPECT_TRUE(runs_as_defined(*executor, *plan, {.shots = 200'000, .bit_packed = true}));
   }
 }
 

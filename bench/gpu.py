@@ -1,0 +1,248 @@
+"""Shots a second on a GPU through the public Python calls, beside the machine's own limits.
+
+    python bench/gpu.py CIRCUITS_FOLDER [--json results.json] [--chart rates.svg]
+
+It needs CuPy, which measures the copy rates. Kernels are built into an empty cache.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cupy
+import numpy as np
+
+import magicshot as ms
+from magicshot.sampler import Kernels, Precision
+
+PARITIES = ("detectors", "observables")
+CIRCUITS = (
+    "cultivation_d3",
+    "cultivation_d5",
+    "distillation_85q",
+    "surface_d7",
+    "coherent_d3_r3",
+    "coherent_d5_r5",
+)
+CALL_SECONDS = 0.1
+DEVICE_BYTES = 4 << 30
+HOST_BYTES = 1 << 30
+# One pass over the amplitudes applies four rotations whose axes are independent.
+ROTATIONS_IN_A_SWEEP = 4
+
+
+def seconds_of(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def median_seconds(call: Callable[[], object], repeats: int = 5) -> float:
+    return statistics.median(seconds_of(call) for _ in range(repeats))
+
+
+def steady_rate(run: Callable[[int], object], most_shots: int, warm_up: float = 0.0) -> float:
+    """Shots a second, once the sampler has run for long enough to have built its table."""
+    shots = 1000
+    end = time.perf_counter() + warm_up
+    while True:
+        seconds = seconds_of(lambda: run(shots))  # noqa: B023
+        if time.perf_counter() > end and (seconds > CALL_SECONDS / 2 or shots == most_shots):
+            return shots / median_seconds(lambda: run(shots))  # noqa: B023
+        shots = max(1000, min(most_shots, 30 * shots, int(shots * CALL_SECONDS / seconds)))
+
+
+def copy_rates() -> dict[str, float]:
+    """Bytes a second to page-locked memory, and read plus written within the device."""
+    source = cupy.random.randint(0, 256, HOST_BYTES, dtype=cupy.uint8)
+    target = cupy.empty_like(source)
+    host = cupy.cuda.alloc_pinned_memory(HOST_BYTES)
+
+    def within() -> None:
+        for _ in range(20):
+            target.data.copy_from_device(source.data, HOST_BYTES)
+        cupy.cuda.Device().synchronize()
+
+    return {
+        "to_host": HOST_BYTES
+        / median_seconds(lambda: source.data.copy_to_host(host.ptr, HOST_BYTES)),
+        "within_device": 20 * 2 * HOST_BYTES / median_seconds(within),
+    }
+
+
+def row_bytes(program: ms.Program) -> int:
+    return -(-program.num_detectors // 8) - (-program.num_observables // 8)
+
+
+def rows_rate(sampler: ms.Sampler, on_device: bool, warm_up: float = 0.0) -> float:
+    shots = (DEVICE_BYTES if on_device else HOST_BYTES) // row_bytes(sampler.program)
+    out = sampler.allocate(shots, bit_packed=True, on_device=on_device)
+    return steady_rate(lambda n: sampler.sample(n, bit_packed=True, out=out), shots, warm_up)
+
+
+def differing_share(fp64: ms.Sampler, fp32: ms.Sampler, shots: int) -> float:
+    first, second = (each.sample(shots, seed=1, bit_packed=True) for each in (fp64, fp32))
+    differs = (first.detectors != second.detectors).any(axis=1)
+    return float(np.mean(differs | (first.observables != second.observables).any(axis=1)))
+
+
+def profile(call: Callable[[], object]) -> None:
+    """Marks a call for `ncu --profile-from-start off`."""
+    cupy.cuda.profiler.start()
+    call()
+    cupy.cuda.profiler.stop()
+
+
+def measure_circuit(path: Path, device: str, warm_up: float, profiled: bool) -> dict[str, Any]:
+    circuit = ms.Circuit.from_file(path)
+    program = ms.compile(circuit, outputs=PARITIES)
+    postselected = ms.compile(circuit, postselection_mask="all", outputs=PARITIES)
+
+    def sampler_of(of: ms.Program, kernels: Kernels, precision: Precision = "fp64") -> ms.Sampler:
+        return ms.Sampler(of, device, precision, kernels=kernels)
+
+    result: dict[str, Any] = {"width": program.peak_active_width, "row_bytes": row_bytes(program)}
+    rows = sampler_of(program, "generated")
+    result["build_seconds"] = seconds_of(lambda: rows.sample(1))
+    result["device"] = rows_rate(rows, True, warm_up)
+    totals = sampler_of(postselected, "generated")
+    totals.sample_survivors(1)
+    result["totals"] = steady_rate(totals.sample_survivors, 10**12, warm_up)
+    if profiled:
+        shots = min(rows.max_batch_shots, int(result["device"] / 200))
+        profile(lambda: rows.sample(shots, bit_packed=True, on_device=True))
+        shots = min(totals.max_batch_shots, int(result["totals"] / 200))
+        profile(lambda: totals.sample_survivors(shots))
+        return result
+
+    result["host"] = rows_rate(rows, False)
+    most_shots = HOST_BYTES // row_bytes(program)
+    result["new_arrays"] = steady_rate(lambda n: rows.sample(n, bit_packed=True), most_shots)
+    result["general"] = rows_rate(sampler_of(program, "general"), True, warm_up)
+    result["first_rows_seconds"] = seconds_of(lambda: sampler_of(program, "auto").sample(1000))
+    fp32 = sampler_of(program, "generated", "fp32")
+    fp32.sample(1)
+    result["fp32"] = rows_rate(fp32, True)
+    result["fp32_shots"] = shots = min(10**7, int(result["fp32"] / 2))
+    result["fp32_differing"] = differing_share(rows, fp32, shots)
+    return result
+
+
+def random_rotations(width: int, count: int, ending: str) -> ms.Program:
+    random = np.random.default_rng(1)
+    lines = [f"R_Y(0.3) {' '.join(map(str, range(width)))}"]
+    for _ in range(count):
+        axis = "*".join(f"{'XYZ'[random.integers(3)]}{qubit}" for qubit in range(width))
+        lines.append(f"R_PAULI({random.uniform(0.05, 0.2)}) {axis}")
+    program = ms.compile("\n".join([*lines, ending]), optimize=False)
+    assert program.peak_active_width == width
+    return program
+
+
+def sweep_bandwidth(device: str, precision: Precision, width: int = 24) -> float:
+    """Bytes read and written a second, from the time that more rotations add to a shot."""
+    few, many = 200, 600
+    seconds = []
+    for count in (few, many):
+        program = random_rotations(width, count, f"M {' '.join(map(str, range(width)))}")
+        sampler = ms.Sampler(program, device, precision, "block_global")
+        seconds.append(median_seconds(lambda: sampler.sample(1)))  # noqa: B023
+    state_bytes = (16 if precision == "fp64" else 8) << width
+    return (many - few) / ROTATIONS_IN_A_SWEEP * 2 * state_bytes / (seconds[1] - seconds[0])
+
+
+def fp32_value_error(device: str, width: int = 10, rotations: int = 1000) -> float:
+    """The largest error of an expectation value after many rotations."""
+    probes = " ".join(f"{letter}{qubit}" for letter in "XYZ" for qubit in range(width))
+    program = random_rotations(width, rotations, f"EXP_VAL {probes}")
+    fp64 = ms.Sampler(program, device, "fp64").sample(1).exp_vals
+    fp32 = ms.Sampler(program, device, "fp32").sample(1).exp_vals
+    return float(np.abs(fp64 - fp32).max())
+
+
+def rate_text(rate: float) -> str:
+    return f"{rate / 1e9:.3g}G" if rate >= 1e9 else f"{rate / 1e6:.3g}M"
+
+
+def print_circuit(name: str, result: dict[str, Any], to_host: float) -> None:
+    rates = ("device", "host", "totals", "new_arrays", "general", "fp32")
+    print(
+        f"{name:17}",
+        *(f"{key} {rate_text(result[key])}" for key in rates),
+        f"host/copy {result['host'] * result['row_bytes'] / to_host:.0%}",
+        f"fp32 differs {result['fp32_differing']:.1e}",
+        f"build {result['build_seconds']:.1f} s",
+        f"first rows {result['first_rows_seconds'] * 1e3:.0f} ms",
+        sep="  ",
+        flush=True,
+    )
+
+
+def draw_chart(results: dict[str, Any], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes = figure.subplots()
+    circuits = results["circuits"]
+    labels = {"device": "rows on the device", "host": "rows on the host", "totals": "totals"}
+    for offset, (key, label) in enumerate(labels.items()):
+        places = np.arange(len(circuits)) + 0.27 * (offset - 1)
+        axes.barh(places, [each[key] for each in circuits.values()], 0.25, label=label)
+    axes.set_yticks(range(len(circuits)), list(circuits))
+    axes.invert_yaxis()
+    axes.set(xscale="log", xlim=(1e6, None), xlabel="shots a second", title=results["gpu"])
+    axes.legend(loc="lower right")
+    figure.savefig(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds the circuits as NAME.stim")
+    parser.add_argument("--circuits", nargs="+", default=CIRCUITS)
+    parser.add_argument("--device", default="gpu")
+    parser.add_argument("--warm-up", type=float, default=2.0, help="seconds for each sampler")
+    parser.add_argument("--profile", action="store_true", help="only mark one batch each for ncu")
+    parser.add_argument("--json", type=Path)
+    parser.add_argument("--chart", type=Path)
+    arguments = parser.parse_args()
+    device = arguments.device
+
+    results: dict[str, Any] = {
+        "gpu": cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode(),
+        "copy": copy_rates(),
+        "circuits": {},
+    }
+    print(results["gpu"], {key: f"{rate / 1e9:.1f} GB/s" for key, rate in results["copy"].items()})
+    with tempfile.TemporaryDirectory() as cache:
+        if not arguments.profile:
+            os.environ["MAGICSHOT_CACHE_DIR"] = cache
+        tiny = ms.compile("H 0\nT 0\nMX 0")
+        results["very_first_rows_seconds"] = seconds_of(lambda: ms.Sampler(tiny, device).sample(10))
+        for name in arguments.circuits:
+            path = arguments.folder / f"{name}.stim"
+            result = measure_circuit(path, device, arguments.warm_up, arguments.profile)
+            results["circuits"][name] = result
+            if not arguments.profile:
+                print_circuit(name, result, results["copy"]["to_host"])
+    if arguments.profile:
+        return
+    results["sweep_fp64"] = sweep_bandwidth(device, "fp64")
+    results["sweep_fp32"] = sweep_bandwidth(device, "fp32")
+    results["fp32_value_error"] = fp32_value_error(device)
+    print({key: f"{value:.3g}" for key, value in results.items() if isinstance(value, float)})
+    if arguments.json:
+        arguments.json.write_text(json.dumps(results, indent=1))
+    if arguments.chart:
+        draw_chart(results, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()

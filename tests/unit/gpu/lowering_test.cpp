@@ -1,0 +1,123 @@
+#include <gmock/gmock.h>
+
+#include "gpu/advisor.h"
+#include "gpu/lowering/address_map.h"
+#include "gpu/lowering/lowered_plan.h"
+#include "plain_shots.h"
+
+namespace magicshot::gpu {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+using enum ExecutionTier;
+
+DeviceProperties with_shared_memory(std::size_t kibibytes) {
+  DeviceProperties device;
+  device.id = "hip:0";
+  device.shared_bytes_per_block = kibibytes << 10;
+  return device;
+}
+
+Plan of_width(u32 width) {
+  Plan plan;
+  plan.initial_frame = {0};
+  plan.peak_width = width;
+  plan.actions.assign(width, Promote{0.8, 0.6});
+  return plan;
+}
+
+TEST(Lowering, ChoosesTheTierByWhatTheDeviceHolds) {
+  const auto tier = [](u32 width, Precision precision, std::size_t kibibytes) {
+    return choose_tier(of_width(width), precision, Auto, with_shared_memory(kibibytes));
+  };
+  EXPECT_EQ(tier(0, Precision::Fp64, 64), ThreadPerShot);
+  EXPECT_EQ(tier(6, Precision::Fp64, 64), ThreadPerShot);
+  EXPECT_EQ(tier(7, Precision::Fp64, 64), BlockShared);
+  EXPECT_EQ(tier(11, Precision::Fp64, 64), BlockShared);
+  EXPECT_EQ(tier(12, Precision::Fp64, 64), BlockGlobal);
+  EXPECT_EQ(tier(12, Precision::Fp32, 64), BlockShared);
+  EXPECT_EQ(tier(13, Precision::Fp64, 227), BlockShared);
+  EXPECT_EQ(tier(30, Precision::Fp32, 227), BlockGlobal);
+}
+
+TEST(Lowering, RefusesWithoutADevice) {
+  const DeviceProperties device = with_shared_memory(64);
+  EXPECT_THAT([&] { lower(of_width(13), {.tier = BlockShared}, device); },
+              ThrowsMessage<ArgumentError>(HasSubstr("hip:0 has 65536; use tier auto")));
+  EXPECT_THAT([&] { lower(of_width(31), {}, device); },
+              ThrowsMessage<LimitError>(HasSubstr("width 31")));
+}
+
+TEST(Lowering, EveryBlockSizeFitsWhereOneStateDoes) {
+  const DeviceProperties device = with_shared_memory(48);
+  for (u32 width = 0; width <= 11; ++width) {
+    const LoweredPlan lowered = lower(of_width(width), {.tier = BlockShared}, device);
+    for (const unsigned size : {0, 64, 128, 256}) {
+      const TeamBlock block = team_block(lowered, device, size);
+      EXPECT_LE(block.shared_bytes, device.shared_bytes_per_block);
+      EXPECT_LE(1U << block.team_bits, block.size);
+    }
+  }
+}
+
+TEST(Schedule, FusesCommutingRotationsThatShareTheirFlips) {
+  Plan plan = of_width(8);
+  for (u32 i = 0; i < 40; ++i)
+    plan.actions.emplace_back(Rotate{{u64{1} << i % 8, 0, 0}, 0.99, 0.1});
+  plan.actions.emplace_back(Probe{{0, 1, 0}});
+  EXPECT_EQ(make_schedule(plan, {4, false}).sweeps.size(), 12U);
+  EXPECT_EQ(make_schedule(plan, {4, true}).sweeps.size(), 2U);
+}
+
+TEST(Schedule, DropsRotationsThatNothingSees) {
+  EXPECT_TRUE(make_schedule(of_width(8), {}).steps.empty());
+}
+
+TEST(Schedule, TilesNeverOverlapAndNeighbouringLanesReachDifferentBanks) {
+  constexpr u32 kBankBits = 3;
+  const auto plan = random_plan({10, 2, 3, false, true});
+  const Schedule schedule = make_schedule(*plan, {4, true, kBankBits});
+  u32 full_sweeps = 0;
+  for (const Sweep& sweep : schedule.sweeps) {
+    const u32* tiles = schedule.tile_addresses.data() + sweep.tile_addresses.begin;
+    Span addresses;
+    for (u32 i = 0; i < tile_bits_of(sweep); ++i) {
+      EXPECT_TRUE(addresses.add(sweep.register_addresses[i]));
+    }
+    for (u32 i = 0; i < sweep.tile_addresses.size(); ++i) EXPECT_TRUE(addresses.add(tiles[i]));
+    if (addresses.size() < 10) continue;
+    ++full_sweeps;
+    Span banks;
+    for (u32 i = 0; i < kBankBits; ++i) EXPECT_TRUE(banks.add(tiles[i] % (1U << kBankBits)));
+  }
+  EXPECT_GT(full_sweeps, 0U);
+}
+
+TEST(Advisor, BuildsOnlyWhatARunWillRepay) {
+  Advisor advisor(100, 10'000);
+  // The first window includes loading, so it alone proves nothing.
+  advisor.sampled(1000, 1);
+  EXPECT_EQ(advisor.table_due(1'000'000'000'000), 0U);
+  EXPECT_FALSE(advisor.kernels_due(1'000'000'000'000, 3));
+
+  advisor.sampled(10'000'000, 0.01);
+  EXPECT_FALSE(advisor.kernels_due(1'000'000'000, 3));
+  EXPECT_TRUE(advisor.kernels_due(10'000'000'000, 3));
+  EXPECT_GT(advisor.table_due(10'000'000'000), advisor.table_due(0));
+  for (int call = 0; call < 1000; ++call) advisor.sampled(10'000'000, 0.01);
+  EXPECT_TRUE(advisor.kernels_due(0, 3));
+}
+
+TEST(Advisor, GivesUpOnATableThatDoesNotHelp) {
+  for (const double hit_rate : {0.01, 0.8}) {
+    Advisor advisor(100, 10'000);
+    advisor.built_table(1000, 0.01, hit_rate, true);
+    advisor.sampled(1000, 0.01);
+    advisor.sampled(1000, 0.01);
+    EXPECT_EQ(advisor.table_due(1'000'000'000) != 0, hit_rate > 0.5);
+  }
+}
+
+}  // namespace
+}  // namespace magicshot::gpu
