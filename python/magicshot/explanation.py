@@ -92,12 +92,6 @@ class Explanation(_Result):
         yield f"shot {self.shot} of seed {self.seed}{stratum}: {fate}"
         yield f"detectors set: {_names('D', self.detectors) or 'none'}"
         yield f"observables set: {_names('L', self.observables) or 'none'}"
-        by_chance = _parities(
-            sorted({*self.detectors} - {*self.fault_determined_detectors}),
-            sorted({*self.observables} - {*self.fault_determined_observables}),
-        )
-        if by_chance:
-            yield f"of these, quantum outcomes have a say in: {by_chance}"
         yield f"faults: {len(self.faults) or 'none'}"
         for fault in self.faults:
             yield f"  {fault}"
@@ -106,6 +100,18 @@ class Explanation(_Result):
             yield from (f"    same effect as {other}" for other in others[:_OTHERS_SHOWN])
             if len(others) > _OTHERS_SHOWN:
                 yield f"    same effect as {len(others) - _OTHERS_SHOWN} more"
+        by_chance = _parities(
+            self._flipped_by_chance("detectors"), self._flipped_by_chance("observables")
+        )
+        if by_chance:
+            yield f"quantum outcomes flipped: {by_chance}"
+
+    def _flipped_by_chance(self, output: str) -> list[int]:
+        """Where the shot differs from the sum of its faults' flips."""
+        differing = set(getattr(self, output))
+        for fault in self.faults:
+            differing ^= set(getattr(fault, output))
+        return sorted(differing.difference(getattr(self, f"fault_determined_{output}")))
 
 
 def _names(letter: str, indices: Iterable[int]) -> str:

@@ -15,6 +15,7 @@
 namespace magicshot {
 namespace {
 
+using compiler::NoiseMode;
 using compiler::NoiseSite;
 using faults::FaultId;
 using GatesByLine = std::map<u32, std::string_view>;
@@ -81,11 +82,12 @@ std::vector<u64> set_bits(std::span<const u64> frame, const Section& section) {
 /// Puts the faults and the frame bits of one plan in the circuit's terms.
 class Catalogue {
  public:
-  Catalogue(const Program& program, const GatesByLine& gates, CompiledPtr compiled, Pulse& pulse)
+  Catalogue(const Program& program, const GatesByLine& gates, CompiledPtr compiled, NoiseMode noise,
+            Pulse& pulse)
       : gates_(gates),
         compiled_(std::move(compiled)),
         by_effect_(*compiled_, &compiler::SiteFault::probability, pulse),
-        determined_(faults::bits_left_to_chance(*compiled_, pulse)) {
+        determined_(faults::bits_left_to_chance(*compiled_, noise, pulse)) {
     for (u64& word : determined_) word = ~word;
     const CompileOptions& options = program.options();
     for (u64 i = 0; i < program.num_detectors(); ++i) {
@@ -181,7 +183,8 @@ struct Explainer::Impl {
       compiler::Request request = program.impl().request();
       request.describe_sites = true;
       Pulse pulse(progress);
-      return Catalogue(program, gates, program.impl().compile_for(request, progress), pulse);
+      return Catalogue(program, gates, program.impl().compile_for(request, progress),
+                       NoiseMode::Drawn, pulse);
     });
   }
 
@@ -189,7 +192,8 @@ struct Explainer::Impl {
   const Catalogue& injected(const Progress& progress) const {
     return injected_.get([&] {
       Pulse pulse(progress);
-      return Catalogue(program, gates, with_injected_noise(program, progress), pulse);
+      return Catalogue(program, gates, with_injected_noise(program, progress), NoiseMode::Injected,
+                       pulse);
     });
   }
 

@@ -17,6 +17,8 @@ namespace magicshot::exact {
 namespace {
 
 constexpr double kNever = -std::numeric_limits<double>::infinity();
+/// With no more amplitudes than this for each action, a search would cost more than it could save.
+constexpr double kSlightWork = 16;
 
 double log_of_sum(double a, double b) {
   if (a < b) std::swap(a, b);
@@ -229,21 +231,21 @@ std::shared_ptr<const compiler::Compiled> compile_for_likelihood(
     request.effort = effort;
     return std::make_shared<const compiler::Compiled>(compile_plan(circuit, request, progress));
   };
-  const auto likelihood_of = [&](const std::shared_ptr<const compiler::Compiled>& compiled) {
-    return Likelihood({compiled, &compiled->plan}, watched(compiled->plan.layout), pulse);
+  const auto work_of = [&](const std::shared_ptr<const compiler::Compiled>& compiled) {
+    return Likelihood({compiled, &compiled->plan}, watched(compiled->plan.layout), pulse)
+        .most_work();
   };
 
-  auto first = compile_with(compiler::Effort::Reorder);
-  if (!first->narrow) return first;
-  const Likelihood narrow = likelihood_of(first);
-  if (!narrow.has_hidden_choices()) return first;
+  std::shared_ptr<const compiler::Compiled> plain;
   try {
-    auto plain = compile_with(compiler::Effort::None);
-    if (likelihood_of(plain).most_work() < narrow.most_work()) return plain;
+    plain = compile_with(compiler::Effort::None);
   } catch (const LimitError&) {
-    // Only the narrow plan is within the width limit.
+    return compile_with(compiler::Effort::Reorder);  // it may be within the width limit
   }
-  return first;
+  const double plain_work = work_of(plain);
+  if (plain_work <= kSlightWork * static_cast<double>(plain->plan.actions.size() + 1)) return plain;
+  auto searched = compile_with(compiler::Effort::Reorder);
+  return work_of(searched) < plain_work ? searched : plain;
 }
 
 }  // namespace magicshot::exact

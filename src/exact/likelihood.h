@@ -32,7 +32,6 @@ class Likelihood {
                                                               double& allowance,
                                                               Pulse& pulse) const;
 
-  [[nodiscard]] bool has_hidden_choices() const { return !paths_.hidden_choices().empty(); }
   /// The amplitudes that one frame touches if no branch is impossible.
   [[nodiscard]] double most_work() const { return most_work_; }
 

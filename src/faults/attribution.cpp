@@ -116,7 +116,8 @@ u32 Attribution::fault_behind(const NoiseSite& site, Effect change, Draws& draws
   return chosen;
 }
 
-std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, Pulse& pulse) {
+std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, compiler::NoiseMode noise,
+                                     Pulse& pulse) {
   const Plan& plan = compiled.plan;
   std::vector<u64> bits(plan.layout.words);
   const auto mark = [&](Effect effect) {
@@ -142,7 +143,9 @@ std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, Pulse& 
     double of_faults = 0;
     for (const FaultId event : events[fault_class.effect])
       of_faults += fault_at(compiled, event).rate;
-    if (of_faults < fault_class.rate * (1 - kRateRounding)) mark(fault_class.effect);
+    if (noise != compiler::NoiseMode::Drawn || of_faults < fault_class.rate * (1 - kRateRounding)) {
+      mark(fault_class.effect);
+    }
   }
   return bits;
 }

@@ -55,7 +55,8 @@ class Attribution {
   FaultsByEffect events_;
 };
 
-/// The bits of the frame that a coin or a quantum outcome can flip.
-std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, Pulse& pulse);
+/// The bits of the frame that a coin or a quantum outcome can flip. `noise` is the plan's mode.
+std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, compiler::NoiseMode noise,
+                                     Pulse& pulse);
 
 }  // namespace magicshot::faults

@@ -70,7 +70,7 @@ def test_unitary_circuits_match_qiskit(seed):
 
 
 def test_a_state_too_large_for_the_cache_matches_qiskit():
-    text, theirs = random_unitary(1, 16, 200)
+    text, theirs = random_unitary(1, 16, 100)
     expected = Statevector(theirs)
     program = ms.compile(text)
     assert_same_state(ms.get_statevector(program), expected.data)

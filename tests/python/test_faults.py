@@ -124,7 +124,7 @@ def test_the_estimate_of_cultivation_holds_its_known_rate():
     if not CIRCUITS.is_dir():
         pytest.skip(f"the public circuits are not in {CIRCUITS}; set MAGICSHOT_CIRCUITS")
     program = ms.compile(ms.Circuit.from_file(CIRCUITS / "cultivation_d3.stim"), "all")
-    estimate = ms.estimate_error_rate(program, seed=1, confidence=0.999)
+    estimate = ms.estimate_error_rate(program, 2 * 10**6, seed=1, confidence=0.999)
     low, high = estimate.error_rate_interval
     assert low <= 8.983e-7 <= high
     assert high - low < 1e-7
@@ -247,7 +247,6 @@ def test_the_command_prints_a_report(tmp_path, capsys):
         "shot 1000000000000 of seed 1: discarded by D0",
         "detectors set: D0",
         "observables set: L0",
-        "of these, quantum outcomes have a say in: L0",
         "faults: 2",
         "  line 1: X0 from X_ERROR",
         "    flips D0",
@@ -255,6 +254,7 @@ def test_the_command_prints_a_report(tmp_path, capsys):
         "    same effect as 1 more",
         "  line 2: Z0 from Z_ERROR",
         "    has no effect",
+        "quantum outcomes flipped: L0",
     ]
 
 
