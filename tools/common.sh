@@ -17,16 +17,18 @@ use_environment() {
 }
 
 # install_package REQUIREMENT [PIP OPTION...]
-# Every script builds the package in build-release, so the library is compiled only once.
+# Every script builds the package in build-release, so the library is compiled only once. That needs
+# build isolation off, and dependencies that come as source need it on, so they are a second step.
 install_package() {
   echo "Building and installing magicshot in .venv; the first time takes a few minutes." >&2
-  pip install --quiet --no-compile --no-build-isolation --config-settings build-dir=build-release \
-    "${@:2}" "$1"
+  pip install --quiet --no-deps --no-build-isolation --config-settings build-dir=build-release \
+    "${@:2}" .
+  pip install --quiet --no-compile "$1"
 }
 
-# install_with_tests EXTRA: the package with that extra, and the C++ tests beside it.
+# The package, what its tests import, and the C++ tests.
 install_with_tests() {
-  install_package ".[$1]" --config-settings cmake.define.MAGICSHOT_BUILD_TESTS=ON \
+  install_package 'magicshot[test]' --config-settings cmake.define.MAGICSHOT_BUILD_TESTS=ON \
     --config-settings cmake.define.MAGICSHOT_FETCH_GTEST=ON
   cmake --build build-release
 }
