@@ -88,10 +88,14 @@ def rows_rate(sampler: ms.Sampler, on_device: bool, warm_up: float = 0.0) -> flo
     return steady_rate(lambda n: sampler.sample(n, bit_packed=True, out=out), shots, warm_up)
 
 
-def differing_share(fp64: ms.Sampler, fp32: ms.Sampler, shots: int) -> float:
-    first, second = (each.sample(shots, seed=1, bit_packed=True) for each in (fp64, fp32))
-    differs = (first.detectors != second.detectors).any(axis=1)
-    return float(np.mean(differs | (first.observables != second.observables).any(axis=1)))
+def differing_rows(one: ms.Sampler, other: ms.Sampler, shots: int) -> int:
+    first, second = (each.sample(shots, seed=1, bit_packed=True) for each in (one, other))
+    rows = [
+        np.flatnonzero(getattr(first, name) != getattr(second, name))
+        // getattr(first, name).shape[1]
+        for name in PARITIES
+    ]
+    return len(np.union1d(*rows))
 
 
 def profile(call: Callable[[], object]) -> None:
@@ -131,8 +135,10 @@ def measure_circuit(path: Path, device: str, warm_up: float, profiled: bool) -> 
     fp32 = sampler_of(program, "generated", "fp32")
     fp32.sample(1)
     result["fp32"] = rows_rate(fp32, True)
-    result["fp32_shots"] = shots = min(10**7, int(result["fp32"] / 2))
-    result["fp32_differing"] = differing_share(rows, fp32, shots)
+    shots = min(10**8, 2 * most_shots, int(result["device"] / 20))
+    result["compared_shots"] = shots
+    result["cpu_differing"] = differing_rows(rows, ms.Sampler(program), shots)
+    result["fp32_differing"] = differing_rows(rows, fp32, shots)
     return result
 
 
@@ -178,7 +184,8 @@ def print_circuit(name: str, result: dict[str, Any], to_host: float) -> None:
         f"{name:17}",
         *(f"{key} {rate_text(result[key])}" for key in rates),
         f"host/copy {result['host'] * result['row_bytes'] / to_host:.0%}",
-        f"fp32 differs {result['fp32_differing']:.1e}",
+        f"of {result['compared_shots']:.2g} rows {result['cpu_differing']} differ from the CPU's "
+        f"and {result['fp32_differing']} in fp32",
         f"build {result['build_seconds']:.1f} s",
         f"first rows {result['first_rows_seconds'] * 1e3:.0f} ms",
         sep="  ",
