@@ -38,7 +38,9 @@ struct FiredFault : Fault {
   std::vector<std::uint64_t> observables;
   /// It also negates a rotation or an expectation value, or changes what a noisy readout reads.
   bool changes_odds = false;
-  /// The other faults with exactly this effect, in circuit order; none if it has no effect.
+  /// The number of other faults with exactly this effect, which is 0 if it has no effect, and the
+  /// first of them in circuit order.
+  std::uint64_t num_same_effect = 0;
   std::vector<Fault> same_effect;
 
   friend bool operator==(const FiredFault&, const FiredFault&) = default;
@@ -65,6 +67,8 @@ struct ExplainOptions {
   std::optional<std::uint64_t> k;
   /// Empty, or the shot's sweep bits as one packed row.
   std::span<const std::uint8_t> sweep_bits;
+  /// The most faults to list in each FiredFault::same_effect.
+  std::uint64_t max_same_effect = 100;
   Progress progress;
 };
 

@@ -68,15 +68,16 @@ nb::tuple fault_tuple(const Fault& fault) {
 /// (faults, the other fields), where a fault is (its fields as a Fault, its effect, same_effect).
 nb::tuple explain(const Explainer& explainer, std::uint64_t seed, std::uint64_t shot,
                   std::optional<std::uint64_t> k, const InputBytes& sweep_bits,
-                  const Callback& callback) {
-  const ExplainOptions options{k, span_of(sweep_bits), interruptible(callback)};
+                  std::uint64_t max_same_effect, const Callback& callback) {
+  const ExplainOptions options{k, span_of(sweep_bits), max_same_effect, interruptible(callback)};
   const Explanation found = without_lock([&] { return explainer.explain(seed, shot, options); });
   nb::list faults;
   for (const FiredFault& fault : found.faults) {
     nb::list same_effect;
     for (const Fault& other : fault.same_effect) same_effect.append(fault_tuple(other));
-    const nb::tuple effect = nb::make_tuple(tuple_of(fault.measurements), tuple_of(fault.detectors),
-                                            tuple_of(fault.observables), fault.changes_odds);
+    const nb::tuple effect =
+        nb::make_tuple(tuple_of(fault.measurements), tuple_of(fault.detectors),
+                       tuple_of(fault.observables), fault.changes_odds, fault.num_same_effect);
     faults.append(nb::make_tuple(fault_tuple(fault), effect, same_effect));
   }
   return nb::make_tuple(

@@ -247,10 +247,17 @@ class FixedFaultSampler:
 
 _Indices: TypeAlias = tuple[int, ...]
 _Fault: TypeAlias = tuple[int, _Indices, str, str, int | None, float]
-_FiredFault: TypeAlias = tuple[_Fault, tuple[_Indices, _Indices, _Indices, bool], list[_Fault]]
+_FiredFault: TypeAlias = tuple[_Fault, tuple[_Indices, _Indices, _Indices, bool, int], list[_Fault]]
 
 class Explainer:
     def __init__(self, program: Program, /) -> None: ...
     def explain(
-        self, seed: int, shot: int, k: int | None, sweep_bits: _Bytes, progress: _Progress, /
+        self,
+        seed: int,
+        shot: int,
+        k: int | None,
+        sweep_bits: _Bytes,
+        max_same_effect: int,
+        progress: _Progress,
+        /,
     ) -> tuple[list[_FiredFault], tuple[_Indices, _Indices, _Indices, _Indices, _Indices]]: ...

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -65,7 +65,7 @@ def _rows(name: str, values: Any, usual_length: int) -> Bits:
         values = [values]
     if not isinstance(values, np.ndarray) or values.dtype.kind in "OU":
         values = list(values)
-        lengths = {len(row) for row in values if np.iterable(row)}
+        lengths = {len(row) for row in values if isinstance(row, Sized)}
         if len(lengths) > 1:
             raise ArgumentError(
                 f"{name} has rows of {min(lengths)} and of {max(lengths)} bits; "

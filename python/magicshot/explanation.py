@@ -57,8 +57,10 @@ class FiredFault(Fault):
     observables: tuple[int, ...]
     changes_odds: bool
     """It also negates a rotation or an expectation value, or changes what a noisy readout reads."""
+    num_same_effect: int
+    """The number of other faults with exactly this effect; 0 if it has no effect."""
     same_effect: tuple[Fault, ...]
-    """The other faults with exactly this effect, in circuit order; none if it has no effect."""
+    """The first of those, in circuit order."""
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,10 @@ class Explanation(_Result):
         for fault in self.faults:
             yield f"  {fault}"
             yield f"    {_effect(fault)}"
-            others = fault.same_effect
-            yield from (f"    same effect as {other}" for other in others[:_OTHERS_SHOWN])
-            if len(others) > _OTHERS_SHOWN:
-                yield f"    same effect as {len(others) - _OTHERS_SHOWN} more"
+            shown = fault.same_effect[:_OTHERS_SHOWN]
+            yield from (f"    same effect as {other}" for other in shown)
+            if fault.num_same_effect > len(shown):
+                yield f"    same effect as {fault.num_same_effect - len(shown)} more"
         by_chance = _parities(
             self._flipped_by_chance("detectors"), self._flipped_by_chance("observables")
         )
@@ -158,6 +160,7 @@ class Explainer:
         *,
         k: int | None = None,
         sweep_bits: npt.ArrayLike | None = None,
+        max_same_effect: int = 100,
         progress: Progress | None = None,
     ) -> Explanation:
         """The shot with this index, whether it was kept or not.
@@ -165,6 +168,7 @@ class Explainer:
         Args:
             k: For a shot of `sample_k` or `sample_k_survivors`, its k.
             sweep_bits: The shot's row of sweep bits, if it had one.
+            max_same_effect: The most faults to list in each fault's `same_effect`.
             progress: Called a few times a second. It may raise to stop.
         """
         seed = whole_number("seed", seed, 0, MAX_SEED)
@@ -174,7 +178,8 @@ class Explainer:
         if sweep_bits is not None:
             width = self._program.num_sweep_bits
             packed = packed_rows("sweep_bits", np.atleast_2d(sweep_bits), width, rows=1)[0]
-        faults, parities = self._native.explain(seed, shot, k, packed, progress)
+        listed = shot_count(max_same_effect, "max_same_effect")
+        faults, parities = self._native.explain(seed, shot, k, packed, listed, progress)
         fired = tuple(
             FiredFault(*fault, *effect, tuple(Fault(*other) for other in others))
             for fault, effect, others in faults

@@ -111,15 +111,15 @@ class Catalogue {
         set_bits(determined_, compiled_->plan.layout.observables);
   }
 
-  [[nodiscard]] FiredFault describe(FaultId id) const {
-    return with_effect(fault_of(id), faults::fault_at(*compiled_, id).effect, id);
+  [[nodiscard]] FiredFault describe(FaultId id, u64 most_listed) const {
+    return with_effect(fault_of(id), faults::fault_at(*compiled_, id).effect, id, most_listed);
   }
 
   [[nodiscard]] FiredFault describe(const faults::AsymmetricReadout& readout, double probability,
-                                    Effect effect) const {
+                                    Effect effect, u64 most_listed) const {
     Fault fault = fault_at(readout.place, probability);
     fault.measurement = readout.measurement;
-    return with_effect(std::move(fault), effect, std::nullopt);
+    return with_effect(std::move(fault), effect, std::nullopt, most_listed);
   }
 
  private:
@@ -141,23 +141,26 @@ class Catalogue {
     return fault;
   }
 
-  [[nodiscard]] FiredFault with_effect(Fault fault, Effect effect,
-                                       std::optional<FaultId> id) const {
+  [[nodiscard]] FiredFault with_effect(Fault fault, Effect effect, std::optional<FaultId> id,
+                                       u64 most_listed) const {
     const Plan& plan = compiled_->plan;
     std::vector<u64> frame(plan.layout.words);
     plan.apply(effect, frame.data());
     for (const Action& action : plan.actions) {
       if (const auto* unfold = std::get_if<Unfold>(&action)) plan.apply(*unfold, frame.data());
     }
+    const std::span<const FaultId> twins =
+        effect.size() > 0 ? by_effect_[effect] : std::span<const FaultId>{};
     FiredFault fired{std::move(fault),
                      set_bits(frame, plan.layout.measurements),
                      detectors_in(frame),
                      set_bits(frame, plan.layout.observables),
                      !set_bits(frame, plan.layout.signs).empty(),
+                     twins.size() - (id && !twins.empty() ? 1 : 0),
                      {}};
-    for (const FaultId other :
-         effect.size() > 0 ? by_effect_[effect] : std::span<const FaultId>{}) {
-      if (other != id) fired.same_effect.push_back(fault_of(other));
+    for (const FaultId twin : twins) {
+      if (fired.same_effect.size() == most_listed) break;
+      if (twin != id) fired.same_effect.push_back(fault_of(twin));
     }
     return fired;
   }
@@ -233,15 +236,16 @@ struct Explainer::Impl {
 
   /// A plan keeps its Readout actions in order, and drops only last ones that have no effect.
   void add_readout_faults(const Plan& plan, const Catalogue& catalogue, const ShotRandom& random,
-                          const u64* frame, std::vector<FiredFault>& faults) const {
+                          const u64* frame, u64 most_listed,
+                          std::vector<FiredFault>& faults) const {
     const std::vector<const Readout*> ran = readouts_of(plan);
     const std::vector<const Readout*> described = readouts_of(catalogue.compiled().plan);
     for (std::size_t i = 0; i < ran.size(); ++i) {
       const double flip =
           frame_bit(frame, ran[i]->input_bit) ? ran[i]->flip_if_one : ran[i]->flip_if_zero;
       if (!draw_outcome(random, ran[i]->draw, odds_of(1 - flip, flip))) continue;
-      faults.push_back(catalogue.describe(readouts[i], flip,
-                                          i < described.size() ? described[i]->effect : Effect{}));
+      const Effect effect = i < described.size() ? described[i]->effect : Effect{};
+      faults.push_back(catalogue.describe(readouts[i], flip, effect, most_listed));
     }
   }
 
@@ -287,9 +291,10 @@ Explanation Explainer::explain(u64 seed, u64 shot, const ExplainOptions& options
   Pulse pulse(progress);
   for (const FaultId id : ids) {
     pulse.beat();
-    explanation.faults.push_back(catalogue.describe(id));
+    explanation.faults.push_back(catalogue.describe(id, options.max_same_effect));
   }
-  impl_->add_readout_faults(plan, catalogue, random, frame.data(), explanation.faults);
+  impl_->add_readout_faults(plan, catalogue, random, frame.data(), options.max_same_effect,
+                            explanation.faults);
   catalogue.list_determined(explanation);
   explanation.detectors = sampled.detectors_in(frame);
   explanation.observables = set_bits(frame, plan.layout.observables);

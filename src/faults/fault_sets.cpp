@@ -65,8 +65,10 @@ class Enumerator {
         const auto extend_set = [&](u32 set) {
           return extend(fewer, set, fault.effect, fault.probability * scale, levels_[level]);
         };
-        if (level == last && !std::ranges::all_of(sets_cleared_by(fault.effect), extend_set))
+        if (level == last &&
+            !(pay_for_frame() && std::ranges::all_of(sets_cleared_by(fault.effect), extend_set))) {
           return false;
+        }
         for (u32 set = 0; level < last && set < fewer.frames.size(); ++set) {
           if (!extend_set(set)) return false;
         }
@@ -80,13 +82,17 @@ class Enumerator {
  private:
   bool extend(const WeightedFrames& from, u32 set, Effect effect, double weight,
               WeightedFrames& to) {
-    pulse_.tick();
     frame_.assign(from.frames.key(set), from.frames.key(set) + plan_.layout.words);
     plan_.apply(effect, frame_.data());
     const auto [number, is_new] = to.frames.insert(frame_.data());
     if (is_new) to.weights.push_back(0);
     to.weights[number] += from.weights[set] * weight;
     held_bytes_ += is_new ? sizeof(u64) * (plan_.layout.words + 3) : 0;
+    return pay_for_frame();
+  }
+
+  bool pay_for_frame() {
+    pulse_.tick();
     allowance_ -= 1 + plan_.layout.words / 16.0;
     return allowance_ >= 0 && held_bytes_ <= kMostBytes;
   }

@@ -1,20 +1,17 @@
 import json
-import os
 import pickle
 import signal
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import stim
-from helpers import EVERY_OUTPUT, MAGIC_CHECK, ROOT, assert_rate
+from helpers import EVERY_OUTPUT, MAGIC_CHECK, assert_rate, public_circuit
 from scipy.stats import binom
 
 import magicshot as ms
 from magicshot.cli import main
 
-CIRCUITS = Path(os.environ.get("MAGICSHOT_CIRCUITS", ROOT.parent / "shared" / "circuits"))
 ASYMMETRIC = "X_ERROR(0.1) 0\nM 0\nREADOUT_NOISE(0.1, 0.2) rec[-1]"
 IN_LOOPS = """REPEAT 2 {
     REPEAT 3 {
@@ -121,9 +118,7 @@ def test_the_estimate_agrees_with_counting(magic_check):
 
 
 def test_the_estimate_of_cultivation_holds_its_known_rate():
-    if not CIRCUITS.is_dir():
-        pytest.skip(f"the public circuits are not in {CIRCUITS}; set MAGICSHOT_CIRCUITS")
-    program = ms.compile(ms.Circuit.from_file(CIRCUITS / "cultivation_d3.stim"), "all")
+    program = ms.compile(ms.Circuit.from_file(public_circuit("cultivation_d3")), "all")
     estimate = ms.estimate_error_rate(program, 2 * 10**6, seed=1, confidence=0.999)
     low, high = estimate.error_rate_interval
     assert low <= 8.983e-7 <= high
@@ -198,6 +193,13 @@ def test_faults_name_their_loop_turns_and_their_twins():
         "line 5, loop turn 0: flip of measurement 0 from M": ((0,), 0),
         "line 5, loop turn 1: flip of measurement 1 from M": ((1,), 3),
     }
+
+
+def test_long_lists_of_twins_are_cut_and_counted():
+    program = ms.compile("REPEAT 5000 {\nX_ERROR(0.001) 0\n}\nM 0")
+    for options, listed in (({}, 100), ({"max_same_effect": 10**6}, 4999)):
+        (fault,) = ms.explain(program, 0, 0, k=1, **options).faults
+        assert (fault.num_same_effect, len(fault.same_effect)) == (4999, listed)
 
 
 def test_an_asymmetric_readout_is_explained():
