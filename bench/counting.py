@@ -101,8 +101,8 @@ def published(args: argparse.Namespace, report: Report) -> None:
     import magicshot as ms
 
     exact = json.loads((args.folder / "reference.json").read_text())["circuits"]
-    for name, shots in PUBLISHED.items():
-        outcome = measure(Call(args.folder / f"{name}.stim", int(shots)))
+    for seed, (name, shots) in enumerate(PUBLISHED.items(), start=1):
+        outcome = measure(Call(args.folder / f"{name}.stim", int(shots), seed=seed))
         kept, rate = exact[name]["kept"][0], exact[name]["error_rate"][0]
         found_kept, found_rate = outcome.kept / shots, outcome.errors / outcome.kept
         row = {
@@ -110,11 +110,11 @@ def published(args: argparse.Namespace, report: Report) -> None:
             "shots": f"{shots:.0e}",
             "kept": f"{found_kept:.9f}",
             "exact kept": f"{kept:.9f}",
-            "kept, errors off": (found_kept - kept) / (kept * (1 - kept) / shots) ** 0.5,
+            "kept, z": (found_kept - kept) / (kept * (1 - kept) / shots) ** 0.5,
             "errors": outcome.errors,
             "error rate": f"{found_rate:.3e}",
             "exact rate": f"{rate:.3e}",
-            "rate, errors off": (found_rate - rate) / (rate / outcome.kept) ** 0.5,
+            "rate, z": (found_rate - rate) / (rate / outcome.kept) ** 0.5,
             "seconds": outcome.seconds,
             "peak MB": round(outcome.megabytes),
         }

@@ -18,7 +18,8 @@ constexpr u64 kMostFreeBytes = u64{1} << 38;
 
 Herd::Herd(std::size_t key_words, const WalkOptions& options)
     : seed_(options.seed),
-      memory_budget_(options.memory_budget),
+      // The last quarter is for what the allocator holds on to.
+      memory_budget_(options.memory_budget / 4 * 3),
       key_words_(key_words),
       crew_(options.threads, options.progress),
       settled_(key_words, crew_),
