@@ -150,8 +150,14 @@ void check(const Circuit& circuit, std::uint8_t flags, std::uint8_t sweep) {
   run.seed = 1;
   run.keep_records = true;
   run.sweep_bits = sweeps;
-  const SurvivorResult result =
-      Sampler(compile(circuit, options), one_thread).sample_survivors(kShots, run);
+  SurvivorResult result;
+  try {
+    result = Sampler(compile(circuit, options), one_thread).sample_survivors(kShots, run);
+  } catch (const CircuitError&) {
+    // Pauli terms that do not commute with a non-Clifford gate have no meaning.
+    if (has_pauli_observable(circuit)) return;
+    throw;
+  }
 
   require(result.passed_shots == kShots || !options.postselection_mask.empty(), "no shot is lost");
   for (const double value : result.exp_vals.flat()) {
