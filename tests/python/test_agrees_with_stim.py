@@ -1,19 +1,14 @@
 """On Clifford circuits, the Stim-style calls give what Stim gives."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 import stim
+from helpers import public_circuit
 
 import magicshot as ms
 
 FALSE_ALARM = 1e-9
 SHOTS = 20_000
-PUBLIC_CIRCUITS = Path(
-    os.environ.get("MAGICSHOT_CIRCUITS", Path(__file__).parents[3] / "shared" / "circuits")
-)
 NAMES = sorted(alias for gate in stim.gate_data().values() for alias in gate.aliases)
 
 # Uses on qubits 0, 1 and 2, after one measurement, of the instructions that follow no pattern.
@@ -190,10 +185,7 @@ def test_generated_circuits(task, distance):
 
 
 def test_rp2_end_to_end_proxy():
-    path = PUBLIC_CIRCUITS / "rp2_end_to_end_proxy.stim"
-    if not path.exists():
-        pytest.skip(f"no {path}; set MAGICSHOT_CIRCUITS")
-    assert_agrees(stim.Circuit.from_file(path))
+    assert_agrees(stim.Circuit.from_file(public_circuit("rp2_end_to_end_proxy")))
 
 
 PAULI_OBSERVABLES = {

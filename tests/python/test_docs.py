@@ -14,8 +14,8 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from helpers import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(
     r"^(?P<excuse> *<!-- not run: .+ -->\n+)?(?P<indent> *)```(?P<language>\w*)\n"
