@@ -106,6 +106,7 @@ TEST(Binomial, HugeMeansAreNormalAndRandomInTheirLastBits) {
                             : std::erfc((5 - edge / 4.0) / std::numbers::sqrt2) / 2;
       };
       std::vector<Cell> bands;
+      bands.reserve(40);
       for (int i = 0; i < 40; ++i) bands.push_back({std::to_string(i), 0, below(i + 1) - below(i)});
       std::vector<Cell> residues(64, {"residue", 0, 1.0 / 64});
       for (u64 i = 0; i < kDraws; ++i) {
@@ -143,6 +144,7 @@ TEST(Multinomial, EveryCategoryGetsItsShareFromOneTrialToTwoToThe63) {
     for (const u64 trials : {u64{1}, u64{5}, u64{100}, u64{700}, u64{1} << 30, kHuge}) {
       const u64 repeats = std::min<u64>(5000, kHuge / trials);
       std::vector<Cell> cells;
+      cells.reserve(weights.size());
       for (const double weight : weights) cells.push_back({"category", 0, weight / total});
       for (u64 i = 0; i < repeats; ++i) {
         const std::vector<u64> counts = split(multinomial, trials, random);
