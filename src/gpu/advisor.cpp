@@ -64,7 +64,7 @@ void Advisor::built_table(u64 trial_shots, double seconds, double hit_rate, bool
 }
 
 bool Advisor::kernels_due(u64 shots_left, double build_seconds) const {
-  return seconds_at_stake(shots_left) > 2 * build_seconds;
+  return seconds_at_stake(shots_left) > build_seconds;
 }
 
 void Advisor::forget_rate() {

@@ -54,14 +54,20 @@ class GpuExecutor final : public Executor {
   }
 
   Totals run(const ShotRange& range) override {
-    prepare(range.block_size, range.progress);
     Pulse pulse(range.progress);
+    if (kernel_choice_ == KernelChoice::Generated) require_generated(range.block_size, pulse);
+    if (forced_trial_shots_ && workspace_->size().table_bytes != 0 &&
+        workspace_->draw_arguments().table.slots == nullptr) {
+      build_table(*forced_trial_shots_, range.progress);
+    }
     Pipeline pipeline(*device_, lowered_, *workspace_, *launcher_, bounces_, range);
     Stopwatch stopwatch;
     // Batches are timed one behind, since starting one waits only for those before it.
     u64 untimed_shots = 0;
     for (u64 done = 0; done < range.shots;) {
-      if (improve(pipeline, range, range.shots - done)) stopwatch.lap();
+      consider_table(pipeline, range, range.shots - done);
+      consider_kernels(range.shots - done);
+      stopwatch.lap();
       const u64 started = pipeline.start(shots_in_a_launch(range), pulse);
       advisor_.sampled(std::exchange(untimed_shots, started), stopwatch.lap());
       pulse.beat(static_cast<double>(done) / static_cast<double>(range.shots));
@@ -69,11 +75,14 @@ class GpuExecutor final : public Executor {
     }
     Totals totals = pipeline.totals();
     advisor_.sampled(untimed_shots, stopwatch.lap());
+    // No thread outlives a call that ends well.
+    if (build_) build_->wait(pulse, 1);
     return totals;
   }
 
   ForcedResult force(const ForcedShot& shot) override {
-    if (kernel_choice_ == KernelChoice::Generated) generate(0);
+    Pulse pulse(shot.progress);
+    if (kernel_choice_ == KernelChoice::Generated) require_generated(0, pulse);
     Slot& slot = workspace_->slots()[0];
     Stream& stream = *slot.stream;
     const u32 one = 1;
@@ -84,7 +93,6 @@ class GpuExecutor final : public Executor {
     stream.fill(slot.rows, 0, sizeof(u32));
     stream.fill(slot.kept, 1, 1);
     stream.synchronize();
-    Pulse pulse(shot.progress);
     if (lowered_.shape.has_steps) {
       launcher_->run_steps(slot, batch_in(slot, plan_->layout.words, 0, 0, 1), 0, true, pulse);
     }
@@ -155,48 +163,53 @@ class GpuExecutor final : public Executor {
     return std::max(side_by_side, static_cast<u64>(shots_per_launch(device, cost)));
   }
 
-  /// Builds what was asked for outright.
-  void prepare(unsigned block_size, const Progress& progress) {
-    if (kernel_choice_ == KernelChoice::Generated) generate(block_size);
-    if (forced_trial_shots_ && workspace_->size().table_bytes != 0 &&
-        workspace_->draw_arguments().table.slots == nullptr) {
-      build_table(*forced_trial_shots_, progress);
-    }
+  void require_generated(unsigned block_size, Pulse& pulse) {
+    if (launcher_->has_generated(block_size)) return;
+    GeneratedKernels kernels =
+        generate_kernels(*plan_, lowered_, device_->properties(), block_size);
+    if (kernels.text.empty()) return;
+    if (build_) build_->wait(pulse, 0);
+    if (!build_ || build_->kernels().text != kernels.text)
+      build_.emplace(device_, std::move(kernels));
+    build_->wait(pulse, 0);
+    launcher_->use_generated(*build_, block_size);
   }
 
-  /// Builds what has come to repay its time, and says whether there was anything.
-  bool improve(Pipeline& pipeline, const ShotRange& range, u64 shots_left) {
-    const bool table_helps = workspace_->size().table_bytes != 0 && !forced_trial_shots_ &&
-                             range.injected_frames == nullptr;
-    if (const u64 trial_shots = table_helps ? advisor_.table_due(shots_left) : 0) {
-      pipeline.drain();
-      build_table(trial_shots, range.progress);
-      return true;
-    }
-    if (kernel_choice_ != KernelChoice::Auto || advisor_.seconds_at_stake(shots_left) == 0) {
-      return false;
-    }
-    if (!offer_) {
+  /// Starts a build once it will repay its time, and takes up one that is done.
+  void consider_kernels(u64 shots_left) {
+    if (kernel_choice_ != KernelChoice::Auto) return;
+    if (build_) {
+      if (!build_->is_done()) return;
+      kernel_choice_ = KernelChoice::General;
+      try {
+        launcher_->use_generated(*build_, 0);
+        advisor_.built_kernels();
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch)
+        // Nobody asked for them, and the general kernels give the same rows.
+      }
+    } else if (offer_) {
+      if (advisor_.kernels_due(shots_left, offer_->build_seconds)) {
+        build_.emplace(device_, *std::exchange(offer_, std::nullopt));
+      }
+    } else if (advisor_.seconds_at_stake(shots_left) > 0) {
       offer_ = generate_kernels(*plan_, lowered_, device_->properties(), 0);
       if (offer_->text.empty() || !device_->why_no_compiler().empty()) {
         kernel_choice_ = KernelChoice::General;
       } else if (device_->is_cached({offer_->text})) {
         offer_->build_seconds = 0;
       }
-      return true;
     }
-    if (!advisor_.kernels_due(shots_left, offer_->build_seconds)) return false;
-    pipeline.drain();
-    kernel_choice_ = KernelChoice::General;
-    launcher_->use_generated(*offer_, 0);
-    advisor_.built_kernels();
-    return true;
   }
 
-  void generate(unsigned block_size) {
-    if (launcher_->has_generated(block_size)) return;
-    launcher_->use_generated(generate_kernels(*plan_, lowered_, device_->properties(), block_size),
-                             block_size);
+  void consider_table(Pipeline& pipeline, const ShotRange& range, u64 shots_left) {
+    if (workspace_->size().table_bytes == 0 || forced_trial_shots_ ||
+        range.injected_frames != nullptr) {
+      return;
+    }
+    if (const u64 trial_shots = advisor_.table_due(shots_left)) {
+      pipeline.drain();
+      build_table(trial_shots, range.progress);
+    }
   }
 
   void build_table(u64 trial_shots, const Progress& progress) {
@@ -213,6 +226,7 @@ class GpuExecutor final : public Executor {
   /// Auto becomes General once there is nothing more to decide.
   KernelChoice kernel_choice_;
   std::optional<GeneratedKernels> offer_;
+  std::optional<KernelBuild> build_;
   Advisor advisor_;
   DecisionTableSource table_source_;
   std::optional<u64> forced_trial_shots_;

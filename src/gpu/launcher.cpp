@@ -24,13 +24,12 @@ Launcher::Launcher(Device& device, const LoweredPlan& lowered, const Workspace& 
       observer_(std::move(observer)),
       general_module_(device.general_module()) {}
 
-void Launcher::use_generated(const GeneratedKernels& kernels, unsigned block_size) {
-  if (kernels.text != generated_.text) {
-    generated_module_ = device_.compile({kernels.text});
-    generated_ = kernels;
-    kernels_.clear();
-  }
+void Launcher::use_generated(const KernelBuild& build, unsigned block_size) {
+  generated_module_ = build.module();
+  has_generated_draw_ = build.kernels().has_draw;
+  has_generated_tier_ = build.kernels().has_tier;
   generated_block_size_ = block_size;
+  kernels_.clear();
 }
 
 Launcher::LoadedKernel& Launcher::find(const std::string& name) {
@@ -83,7 +82,7 @@ void Launcher::draw(Slot& slot, const Batch& batch, const DirectRows& rows, bool
   arguments.widest_row = std::max({rows.detectors != nullptr ? shape.detectors.bytes() : 0,
                                    rows.observables != nullptr ? shape.observables.bytes() : 0,
                                    rows.measurements != nullptr ? shape.measurements.bytes() : 0});
-  const std::string name = generated_.has_draw
+  const std::string name = has_generated_draw_
                                ? kGeneratedDrawKernel
                                : "draw_short_" + std::to_string(std::bit_ceil(batch.words));
   const std::size_t shared_bytes = std::size_t{kHelperBlockSize} * arguments.widest_row;
@@ -100,7 +99,7 @@ void Launcher::run_steps(Slot& slot, const Batch& batch, unsigned block_size, bo
     arguments.forced_outcomes = workspace_.forced_outcomes();
     arguments.forced_shares = workspace_.forced_shares();
   }
-  const std::string name = lowered_.tier_kernel(generated_.has_tier && has_generated(block_size));
+  const std::string name = lowered_.tier_kernel(has_generated_tier_ && has_generated(block_size));
   if (lowered_.tier == ExecutionTier::ThreadPerShot) {
     if (lowered_.schedule.sweeps.empty()) arguments.states = batch.shots;
     const unsigned size = block_size != 0 ? block_size : kUsualThreadBlockSize;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/pulse.h"
-#include "gpu/lowering/generate.h"
+#include "gpu/kernel_build.h"
 #include "gpu/workspace.h"
 
 namespace magicshot::gpu {
@@ -19,8 +19,9 @@ class Launcher {
   Launcher(Device& device, const LoweredPlan& lowered, const Workspace& workspace,
            LaunchObserver observer);
 
-  /// Builds these kernels unless they are the ones in use, and prefers them from now on.
-  void use_generated(const GeneratedKernels& kernels, unsigned block_size);
+  /// Prefers these kernels from now on; their tier kernel only for this block size. No other
+  /// generated kernel may be in flight.
+  void use_generated(const KernelBuild& build, unsigned block_size);
   [[nodiscard]] bool has_generated(unsigned block_size) const {
     return generated_module_ != nullptr && generated_block_size_ == block_size;
   }
@@ -60,7 +61,8 @@ class Launcher {
   LaunchObserver observer_;
   std::shared_ptr<Module> general_module_;
   std::shared_ptr<Module> generated_module_;
-  GeneratedKernels generated_;
+  bool has_generated_draw_ = false;
+  bool has_generated_tier_ = false;
   unsigned generated_block_size_ = 0;
   std::map<std::string, LoadedKernel> kernels_;
 };

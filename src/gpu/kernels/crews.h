@@ -34,14 +34,20 @@ class Team {
 
   /// Every lane gets the same bits. It includes a sync().
   [[nodiscard]] MS_DEVICE BranchWeights sum(BranchWeights weights) {
+    return sum_through(weights, next_scratch());
+  }
+
+ protected:
+  /// Two lists take turns, since a slow wave may still be reading the last one.
+  MS_DEVICE u32 next_scratch() { return scratch_ ^= kMostTeamWaves; }
+
+  [[nodiscard]] MS_DEVICE BranchWeights sum_through(BranchWeights weights, u32 scratch) const {
     weights = sum_in_wave(weights, least(size(), wave_size()));
     if (size() <= wave_size()) {
       sync();
       return weights;
     }
-    // Two lists take turns, since a slow wave may still be reading the last one.
-    scratch_ ^= kMostTeamWaves;
-    BranchWeights* by_wave = reinterpret_cast<BranchWeights*>(shared_memory()) + scratch_;
+    BranchWeights* by_wave = reinterpret_cast<BranchWeights*>(shared_memory()) + scratch;
     if (lane_index() == 0) by_wave[thread_index() / wave_size()] = weights;
     sync();
     const u32 waves = size() / wave_size();
@@ -63,6 +69,22 @@ class Team {
 
   u32 bits_;
   u32 scratch_ = 0;
+};
+
+/// The Team of a generated kernel, which holds its sum once rather than at every measurement.
+template <u32 Bits>
+class FixedTeam : public Team {
+ public:
+  MS_DEVICE explicit FixedTeam(u32 /*bits*/) : Team(Bits) {}
+
+  [[nodiscard]] MS_DEVICE BranchWeights sum(BranchWeights weights) {
+    return sum_apart(weights, next_scratch());
+  }
+
+ private:
+  MS_OUTLINED static BranchWeights sum_apart(BranchWeights weights, u32 scratch) {
+    return FixedTeam(Bits).sum_through(weights, scratch);
+  }
 };
 
 }  // namespace magicshot::gpu

@@ -29,9 +29,9 @@ MS_DEVICE Amplitudes<Real> in_shared_memory(u32 origin) {
 }
 
 /// ExecutionTier::BlockShared.
-template <typename Real, typename Frame, typename Run>
+template <typename Real, typename Crew, typename Frame, typename Run>
 MS_DEVICE void run_in_teams(const ActionArguments& arguments, u32 width, u32 team_bits, Run run) {
-  const Team team(team_bits);
+  const Crew team(team_bits);
   const Amplitudes<Real> amplitudes = in_shared_memory<Real>(team.index_in_block() << width);
   const u32 pending = *arguments.batch.num_pending;
   MS_KEEP_LOOP
@@ -39,7 +39,7 @@ MS_DEVICE void run_in_teams(const ActionArguments& arguments, u32 width, u32 tea
        first += block_count() * team.teams_in_block()) {
     const u32 i = first + team.index_in_block();
     const u32 row = arguments.batch.pending[least(i, pending - 1)];
-    Shot<Real, Team, Frame> shot(arguments, team, amplitudes, row, i < pending);
+    Shot<Real, Crew, Frame> shot(arguments, team, amplitudes, row, i < pending);
     run(shot);
     if (i < pending) shot.finish();
     team.sync();
@@ -55,9 +55,9 @@ MS_DEVICE void interpret_alone(const ActionArguments& arguments) {
 
 template <typename Real>
 MS_DEVICE void interpret_in_teams(const ActionArguments& arguments) {
-  run_in_teams<Real, MemoryFrame>(arguments, arguments.width, arguments.team_bits,
-                                  [](Shot<Real, Team, MemoryFrame>& shot)
-                                      MS_INLINED { interpret<kTeamTileBits>(shot); });
+  run_in_teams<Real, Team, MemoryFrame>(arguments, arguments.width, arguments.team_bits,
+                                        [](Shot<Real, Team, MemoryFrame>& shot)
+                                            MS_INLINED { interpret<kTeamTileBits>(shot); });
 }
 
 /// ExecutionTier::BlockGlobal: one sweep of some shots, each in as many parts as fill the device.

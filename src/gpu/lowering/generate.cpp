@@ -8,9 +8,9 @@
 namespace magicshot::gpu {
 namespace {
 
-/// Past this many instructions a kernel takes too long to build, and runs no faster than a loop.
-constexpr double kMostInstructions = 50'000;
-constexpr double kBuildSecondsPerInstruction = 1.5e-4;
+/// Past this many instructions a kernel could take over ten seconds to build.
+constexpr double kMostInstructions = 36'000;
+constexpr double kBuildSecondsPerInstruction = 2e-4;
 constexpr double kBuildSecondsOfHeaders = 0.7;
 /// Longer lists of fault blocks and coin folds stay loops.
 constexpr std::size_t kMostWrittenBlocks = 3;
@@ -71,7 +71,8 @@ void write_tier_kernel(const Plan& plan, const LoweredPlan& lowered, const Sched
   const TeamBlock block = alone ? TeamBlock{} : team_block(lowered, device, block_size);
   const StepStyle style{holds_state_in_registers(lowered), !alone, lowered.short_frames,
                         1U << block.team_bits};
-  code.line("using PlanShot = Shot<Real, ", alone ? "Alone" : "Team", ", Frame>;");
+  code.line("using Crew = ", alone ? "Alone" : Code::of("FixedTeam<", block.team_bits, ">"), ";");
+  code.line("using PlanShot = Shot<Real, Crew, Frame>;");
   write_steps(plan, schedule, style, code);
   code.line("MS_DEVICE void run_shots(const ActionArguments& arguments) {");
   code.line("  const auto run = [](PlanShot& shot) MS_INLINED { run_steps(shot); };");
@@ -79,7 +80,7 @@ void write_tier_kernel(const Plan& plan, const LoweredPlan& lowered, const Sched
     code.line("  run_alone<Real, Frame>(arguments, ",
               style.in_registers ? "grid_size()" : "arguments.states", ", run);");
   } else {
-    code.line("  run_in_teams<Real, Frame>(arguments, ", lowered.width, ", ", block.team_bits,
+    code.line("  run_in_teams<Real, Crew, Frame>(arguments, ", lowered.width, ", ", block.team_bits,
               ", run);");
   }
   const u32 thread_block = block_size <= kHelperBlockSize ? kHelperBlockSize : kMaxThreadBlockSize;

@@ -175,6 +175,18 @@ TEST(GpuExecutor, WorksAgainAfterAnInterruption) {
   }
 }
 
+TEST(GpuExecutor, WaitingForTheCompilerCanBeInterrupted) {
+  struct Stop {};
+  // An angle of its own keeps the kernel out of the cache.
+  const auto plan = turned_plan(std::random_device()() * 1e-10, 10);
+  u32 launches = 0;
+  const auto executor = emulate(plan, {.kernels = KernelChoice::Generated},
+                                {.on_launch = [&](const std::string&) { ++launches; }});
+  EXPECT_THROW(executor->run({.shots = 1, .progress = [](double) { throw Stop{}; }}), Stop);
+  EXPECT_EQ(launches, 0U);
+  EXPECT_TRUE(runs_as_defined(*executor, *plan, {.shots = 10}));
+}
+
 TEST(GpuExecutor, TheBatchShrinksToFitMemory) {
   constexpr std::size_t kMemory = 1 << 20;
   const auto plan = random_plan({8, 2});
