@@ -160,7 +160,6 @@ def test_parity_without_a_device(run):
     assert report["reason"]
 
 
-@pytest.mark.slow
 def test_parity_on_an_emulated_device(run):
     assert "parity passed" in run("parity --device emulated:32 --kernels general")
 
