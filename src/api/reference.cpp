@@ -20,15 +20,17 @@ std::vector<std::vector<u32>> sweep_flips(const compiler::Compiled& compiled) {
   std::vector<std::vector<u32>> flips;
   for (const Effect effect : compiled.sources.sweep_effects) {
     std::vector<u32>& parities = flips.emplace_back();
-    for (const Term& term : compiled.plan.terms_of(effect)) {
-      for_each_bit(term.bits, [&](unsigned place) {
-        const u32 bit = term.word * 64 + place;
-        if (layout.detectors.holds(bit)) parities.push_back(bit - layout.detectors.first_bit);
-        if (layout.observables.holds(bit)) {
-          parities.push_back(layout.detectors.bits + bit - layout.observables.first_bit);
-        }
-      });
+    std::vector<u64> frame(layout.words);
+    compiled.plan.apply(effect, frame.data());
+    for (const Action& action : compiled.plan.actions) {
+      if (const auto* unfold = std::get_if<Unfold>(&action))
+        compiled.plan.apply(*unfold, frame.data());
     }
+    for_each_bit(frame.data(), frame.size(), [&](u32 bit) {
+      if (layout.detectors.holds(bit)) parities.push_back(bit - layout.detectors.first_bit);
+      if (layout.observables.holds(bit))
+        parities.push_back(layout.detectors.bits + bit - layout.observables.first_bit);
+    });
   }
   return flips;
 }

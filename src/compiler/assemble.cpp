@@ -50,8 +50,10 @@ class Assembler {
     const SinkCounts& sinks = draft_.sinks;
     const FrameLayout& layout = plan_.layout;
     if (sink < sinks.detectors) return layout.detectors.first_bit + sink;
-    if (sink < sinks.first_measurement()) return layout.observables.first_bit + sink - sinks.detectors;
-    if (sink < sinks.first_sign()) return layout.measurements.first_bit + sink - sinks.first_measurement();
+    if (sink < sinks.first_measurement())
+      return layout.observables.first_bit + sink - sinks.detectors;
+    if (sink < sinks.first_sign())
+      return layout.measurements.first_bit + sink - sinks.first_measurement();
     return layout.signs.first_bit + sink - sinks.first_sign();
   }
 
@@ -86,12 +88,19 @@ class Assembler {
     u64* const frame = plan_.initial_frame.data();
     for (const u32 sink : draft_.constant) flip_bit(frame, bit_of(sink));
     if (!request_.expected_detectors.empty()) {
+      std::vector<bool> expected;
       for_each_detector(false, [&](u32 detector, u32 sink) {
-        flip_bit(frame, bit_of(sink), request_.expected_detectors[detector] != 0);
+        expected.push_back(request_.expected_detectors[detector] != 0);
+        flip_bit(frame, bit_of(sink), expected.back());
       });
+      for (const BitLink& link : draft_.links) {
+        if (link.target < expected.size())
+          flip_bit(frame, bit_of(link.target), expected[link.source]);
+      }
     }
     for (u32 i = 0; i < request_.expected_observables.size(); ++i) {
-      flip_bit(frame, plan_.layout.observables.first_bit + i, request_.expected_observables[i] != 0);
+      flip_bit(frame, plan_.layout.observables.first_bit + i,
+               request_.expected_observables[i] != 0);
     }
   }
 
@@ -139,12 +148,15 @@ class Assembler {
 
       for (; next < end; ++next) {
         Action& action = plan_.actions.emplace_back(actions[next]);
-        if (u32* input = input_of(action); input != nullptr && *input != kNoBit) *input = bit_of(*input);
+        if (u32* input = input_of(action); input != nullptr && *input != kNoBit)
+          *input = bit_of(*input);
         if (auto* measure = std::get_if<Measure>(&action)) measure->draw = plan_.num_draws++;
         if (auto* readout = std::get_if<Readout>(&action)) readout->draw = plan_.num_draws++;
       }
     }
-    compiled_.measurement_links = unfold(draft_.sinks.first_measurement(), draft_.sinks.first_sign());
+    unfold(0, draft_.sinks.detectors);
+    compiled_.measurement_links =
+        unfold(draft_.sinks.first_measurement(), draft_.sinks.first_sign());
   }
 
   Draft& draft_;

@@ -13,7 +13,8 @@ void make_x_of_pair(const Pauli& pauli, u32 pair, Coordinates::Rows& rows) {
   for (Pauli& row : rows) {
     u64 crossings = 0;
     for (const u32 i : support) {
-      crossings ^= (row.words()[i].x & pauli.words()[i].z) ^ (row.words()[i].z & pauli.words()[i].x);
+      crossings ^=
+          (row.words()[i].x & pauli.words()[i].z) ^ (row.words()[i].z & pauli.words()[i].x);
     }
     const bool anticommutes = parity(crossings);
     const bool holds_pauli = row.x(pair);

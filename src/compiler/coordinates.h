@@ -1,8 +1,8 @@
 // The basis in which the state is simple.
 //
-// The basis is a list of pairs (X, Z). A *dormant* pair is in the state |0>, and an *active* pair is
-// one index bit of the amplitudes. The caller's Paulis, the *rows*, are written in this basis, and
-// each change of basis rewrites them all.
+// The basis is a list of pairs (X, Z). A *dormant* pair is in the state |0>, and an *active* pair
+// is one index bit of the amplitudes. The caller's Paulis, the *rows*, are written in this basis,
+// and each change of basis rewrites them all.
 //
 // Outcomes and signs are unknown when compiling, so each step below acts as if they were 0, and
 // reports the rows whose sign a 1 would flip.

@@ -8,9 +8,9 @@ namespace magicshot::compiler {
 
 void for_each_effect(Draft& draft, Pulse& pulse, const std::function<void(Effect&)>& each) {
   const auto visit = [&](Effect& effect) {
- pulse.tick();
- each(effect);
- };
+    pulse.tick();
+    each(effect);
+  };
   for (FaultClass& fault : draft.fault_classes) visit(fault.effect);
   for (ChannelOutcome& outcome : draft.channel_outcomes) visit(outcome.effect);
   for (Effect& effect : draft.coins) visit(effect);
@@ -48,7 +48,8 @@ void substitute_signs(Draft& draft, const std::vector<Sinks>& images, Pulse& pul
   const SinkPool old_pool = std::exchange(draft.pool, {});
   const std::vector<FaultClass> old_classes = std::exchange(draft.fault_classes, {});
   draft.constant = image_of(draft.constant);
-  for_each_effect(draft, pulse, [&](Effect& effect) { effect = draft.pool.add(image_of(old_pool[effect])); });
+  for_each_effect(draft, pulse,
+                  [&](Effect& effect) { effect = draft.pool.add(image_of(old_pool[effect])); });
   std::erase_if(draft.coins, [](const Effect& coin) { return coin.size() == 0; });
   NoiseCollector noise(draft);
   for (const FaultClass& fault : old_classes) {

@@ -31,7 +31,7 @@ struct Draft {
   /// The sinks that are 1 before any fault, coin or outcome.
   Sinks constant;
   /// Each target sink is held as its XOR with the source sinks linked to it. In rising order of
-  /// target; a source is below its target, and both are signs or both are measurements.
+  /// target; a source is below its target, and both are of one kind.
   std::vector<BitLink> links;
 
   std::vector<FaultClass> fault_classes;

@@ -13,7 +13,10 @@
 namespace magicshot::compiler {
 namespace {
 
-constexpr u32 kMostUnlinkedMeasurements = 256;
+// Holding sinks as differences keeps a plan from the decision table, and linked signs also keep it
+// from the search. So a family is linked only when it has more members than this.
+constexpr u32 kMostUnlinkedOutputs = 256;
+constexpr u32 kMostUnlinkedSigns = 2048;
 
 class Sweeper {
  public:
@@ -30,33 +33,26 @@ class Sweeper {
     sweep_effects_.resize(operations.num_sweep_bits);
   }
 
-  /// The sinks that are too many to hold directly.
-  [[nodiscard]] std::vector<Range> long_ranges() const {
-    const SinkCounts& sinks = draft_.sinks;
-    std::vector<Range> ranges;
-    if (sinks.measurements > kMostUnlinkedMeasurements) {
-      ranges.push_back(
-          {sinks.first_measurement(), sinks.first_measurement() + operations_.num_measurements});
-    }
-    if (first_marker_ - sinks.first_sign() > kMostUnlinkedSigns) {
-      ranges.push_back({sinks.first_sign(), first_marker_});
-    }
-    return ranges;
-  }
-
   /// A rehearsal of the pass without the noise.
   std::vector<BitLink> find_links(Pulse& pulse) && {
-    const std::vector<Range> ranges = long_ranges();
+    const std::vector<std::vector<bool>> families = large_families();
     std::vector<BitLink> links;
     std::size_t until_next_look = 1;
-    for (u32 now = operations_.list.size(); now-- > 0 && !ranges.empty();) {
+    for (u32 now = operations_.list.size(); now-- > 0 && !families.empty();) {
       pulse.tick();
       if (std::holds_alternative<op::Noise>(operations_.list[now])) continue;
       step_back(now);
       if (--until_next_look > 0) continue;
-      for (const Range range : ranges) sensitivity_.link_dependent_sinks(range, links);
+      for (const std::vector<bool>& family : families)
+        sensitivity_.link_dependent_sinks(family, links);
       until_next_look = 64 + sensitivity_.size() / 2;
     }
+    // Detectors are usually differences already, and a few chance links would gain nothing.
+    const auto of_detectors = [&](const BitLink& link) {
+      return link.target < draft_.sinks.detectors;
+    };
+    if (std::ranges::count_if(links, of_detectors) <= kMostUnlinkedOutputs)
+      std::erase_if(links, of_detectors);
     return links;
   }
 
@@ -85,13 +81,39 @@ class Sweeper {
   }
 
  private:
+  // A postselected detector may be a difference only from others that are, since then all the
+  // differences are 0 exactly when all the detectors are.
+  [[nodiscard]] std::vector<std::vector<bool>> large_families() const {
+    const SinkCounts& sinks = draft_.sinks;
+    std::vector<std::vector<bool>> families;
+    const auto add = [&](Range range, u32 most_unlinked, auto is_member) {
+      std::vector<bool> family(sinks.total());
+      for (u32 sink = range.begin; sink < range.end; ++sink) family[sink] = is_member(sink);
+      if (std::count(family.begin(), family.end(), true) > most_unlinked)
+        families.push_back(std::move(family));
+    };
+    const auto all = [](u32 /*sink*/) { return true; };
+    for (const bool wanted : {false, true}) {
+      add({0, sinks.detectors}, kMostUnlinkedOutputs, [&](u32 sink) {
+        return (!request_.outputs.detectors || is_postselected(sink)) == wanted;
+      });
+    }
+    const u32 visible = std::min(sinks.measurements, operations_.num_measurements);
+    add({sinks.first_measurement(), sinks.first_measurement() + visible}, kMostUnlinkedOutputs,
+        all);
+    add({sinks.first_sign(), first_marker_}, kMostUnlinkedSigns, all);
+    return families;
+  }
+
+  [[nodiscard]] bool is_postselected(u32 detector) const {
+    return !request_.postselection_mask.empty() && request_.postselection_mask[detector] != 0;
+  }
+
   void number_sinks() {
     SinkCounts& sinks = draft_.sinks;
     for (u32 i = 0; i < operations_.num_detectors; ++i) {
-      const bool postselected =
-          !request_.postselection_mask.empty() && request_.postselection_mask[i] != 0;
-      parity_sinks_.push_back(request_.outputs.detectors || postselected ? sinks.detectors++
-                                                                         : kNone);
+      parity_sinks_.push_back(request_.outputs.detectors || is_postselected(i) ? sinks.detectors++
+                                                                               : kNone);
     }
     while (sinks.observables < operations_.num_observables) {
       parity_sinks_.push_back(sinks.detectors + sinks.observables++);
@@ -219,7 +241,7 @@ class Sweeper {
 
   void pass(const op::IncludeRecord& include) {
     const u32 sink = parity_sinks_[include.parity];
-    if (sink != kNone) toggle(record(include.record), sink);
+    if (sink != kNone) toggle(record(include.record), holding(sink));
   }
 
   void pass(const op::IncludePauli& include) {

@@ -8,9 +8,6 @@
 
 namespace magicshot::compiler {
 
-/// Plans with more signs than this hold them as differences, and are not searched for a better order.
-inline constexpr u32 kMostUnlinkedSigns = 2048;
-
 Draft find_effects(const Operations& operations, const Trace& trace, const Request& request,
                    Pulse& pulse);
 

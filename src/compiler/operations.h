@@ -120,10 +120,9 @@ struct IncludePauli {
 
 }  // namespace op
 
-using Operation =
-    std::variant<op::Clifford, op::QuarterTurns, op::Rotation, op::Measurement, op::Feedback,
-                 op::Noise, op::CorrelatedError, op::AsymmetricFlip, op::Probe, op::IncludeRecord,
-                 op::IncludePauli>;
+using Operation = std::variant<op::Clifford, op::QuarterTurns, op::Rotation, op::Measurement,
+                               op::Feedback, op::Noise, op::CorrelatedError, op::AsymmetricFlip,
+                               op::Probe, op::IncludeRecord, op::IncludePauli>;
 
 struct Operations {
   std::vector<Operation> list;

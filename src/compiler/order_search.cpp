@@ -63,7 +63,7 @@ class Search {
     for_each_bit(rotations, commutation_.ancestors.words(), [&](u32 rotation) {
       if (!path.too_wide() && path.model.is_ready(rotation)) {
         path.advance(rotation);
-        ++steps_;
+        steps_ += step_cost_;
         pulse_.tick();
       }
     });
@@ -124,7 +124,7 @@ class Search {
         for (u32 rotation = 0; rotation < commutation_.rotations; ++rotation) {
           if (!path.model.is_ready(rotation)) continue;
           (next = path).advance(rotation);
-          ++steps_;
+          steps_ += step_cost_;
           pulse_.tick();
           consider();
         }
@@ -136,6 +136,8 @@ class Search {
   Path start_;
   Pulse& pulse_;
   std::optional<Path> best_;
+  /// A step in a long circuit counts as several.
+  std::size_t step_cost_ = 1 + commutation_.items * commutation_.crossing.words() / 4096;
   std::size_t steps_ = 0;
 };
 

@@ -66,23 +66,23 @@ void Sensitivity::pass(const op::Clifford& gate) {
   for_each_bit(changed, [&](unsigned g) { std::swap(list(g), before[g]); });
 }
 
-void Sensitivity::link_dependent_sinks(Range range, std::vector<BitLink>& links) {
+void Sensitivity::link_dependent_sinks(const std::vector<bool>& family,
+                                       std::vector<BitLink>& links) {
   std::vector<Sinks*> lists;
   for (Sinks& list : generators) lists.push_back(&list);
   for (auto& [record, list] : records) lists.push_back(&list);
   for (auto& [rotation, list] : rotations) lists.push_back(&list);
-  const auto in_range = [&](u32 sink) { return sink - range.begin < range.size(); };
 
   Columns columns;
   for (u32 number = 0; number < lists.size(); ++number) {
     for (const u32 sink : *lists[number]) {
-      if (in_range(sink)) columns[sink].push_back(number);
+      if (family[sink]) columns[sink].push_back(number);
     }
   }
   link_equal_columns(columns, links);
   if (columns.size() > 2 * lists.size() + 64) link_dependent_columns(columns, links);
   for (Sinks* list : lists) {
-    std::erase_if(*list, [&](u32 sink) { return in_range(sink) && !columns.contains(sink); });
+    std::erase_if(*list, [&](u32 sink) { return family[sink] && !columns.contains(sink); });
   }
 }
 

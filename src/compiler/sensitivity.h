@@ -32,10 +32,10 @@ struct Sensitivity {
   /// Steps back over a Clifford gate.
   void pass(const op::Clifford& gate);
 
-  /// Finds sinks in `range` that every disturbance flips exactly as it flips the XOR of lower ones
-  /// there, and removes them: from here back, the difference is flipped by nothing. Without this an
+  /// Finds sinks of a family that every disturbance flips exactly as it flips the XOR of lower ones
+  /// of it, and removes them: from here back, the difference is flipped by nothing. Without this an
   /// error would reach every later measurement, and effects would grow with the circuit's length.
-  void link_dependent_sinks(Range range, std::vector<BitLink>& links);
+  void link_dependent_sinks(const std::vector<bool>& family, std::vector<BitLink>& links);
 
   /// Lists and their entries.
   [[nodiscard]] std::size_t size() const;

@@ -37,7 +37,7 @@ u32 SinkIndex::number_of(SinksView sinks, SinkPool& pool) {
   slots_[place] = {hash, number};
 
   if (2 * lists_.size() > slots_.size()) {
-    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+    for (const Slot slot : std::exchange(slots_, AlignedVector<Slot>(2 * slots_.size()))) {
       if (slot.number == Slot{}.number) continue;
       place = slot.hash & (slots_.size() - 1);
       while (slots_[place].number != Slot{}.number) place = (place + 1) & (slots_.size() - 1);

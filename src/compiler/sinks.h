@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "base/aligned_vector.h"
 #include "base/bits.h"
 #include "portable/records.h"
 
@@ -62,7 +63,7 @@ class SinkPool {
   }
 
  private:
-  Sinks sinks_;
+  AlignedVector<u32> sinks_;
 };
 
 /// Numbers distinct lists in the order of first sight.
@@ -79,7 +80,7 @@ class SinkIndex {
   };
 
   std::vector<Range> lists_;
-  std::vector<Slot> slots_{16};
+  AlignedVector<Slot> slots_{16};
 };
 
 }  // namespace magicshot::compiler

@@ -32,11 +32,12 @@ std::vector<u64> group_signs(Draft& draft, Pulse& pulse) {
 }
 
 void negate_input(Action& action) {
-  std::visit(Overloaded{[](Rotate& rotate) { rotate.sin = -rotate.sin; },
-                        [](Probe& probe) { probe.pauli.phase = (probe.pauli.phase + 2) % 4; },
-                        [](Readout& readout) { std::swap(readout.flip_if_zero, readout.flip_if_one); },
-                        [](auto&) {}},
-             action);
+  std::visit(
+      Overloaded{[](Rotate& rotate) { rotate.sin = -rotate.sin; },
+                 [](Probe& probe) { probe.pauli.phase = (probe.pauli.phase + 2) % 4; },
+                 [](Readout& readout) { std::swap(readout.flip_if_zero, readout.flip_if_one); },
+                 [](auto&) {}},
+      action);
 }
 
 void add_biased_coin(Draft& draft, Weights weights, Effect effect) {
@@ -102,7 +103,7 @@ void share_signs(Draft& draft, bool sites_are_sources, Pulse& pulse) {
     if (input == nullptr || *input == kNoBit) continue;
     const u32 sign = *input - first_sign;
     if (linked[sign]) {
-      images[sign] = {*input = next_sink++};
+      images[sign] = {* input = next_sink++};
       continue;
     }
     if (std::ranges::binary_search(draft.constant, *input)) negate_input(action);
@@ -133,7 +134,8 @@ bool extract_lone_qubits(Draft& draft) {
     } else if (const auto* measure = std::get_if<Measure>(&action)) {
       const PauliMask& pauli = measure->pauli;
       const u32 top = --width;
-      const std::size_t tail = (pauli.x | pauli.z) == u64{1} << top ? lone_tail(kept, top, state) : 0;
+      const std::size_t tail =
+          (pauli.x | pauli.z) == u64{1} << top ? lone_tail(kept, top, state) : 0;
       if (tail > 0) {
         const Measure alone{{pauli.x >> top, pauli.z >> top, pauli.phase}, 0, 0, {}};
         add_biased_coin(draft, state.weigh(alone), measure->effect);
@@ -150,10 +152,10 @@ bool extract_lone_qubits(Draft& draft) {
 }
 
 void trim_unseen_tail(Draft& draft) {
-  const auto is_seen = Overloaded{[](const Measure& measure) { return measure.effect.size() > 0; },
-                                  [](const Readout& readout) { return readout.effect.size() > 0; },
-                                  [](const Probe&) { return true; },
-                                  [](const auto&) { return false; }};
+  const auto is_seen =
+      Overloaded{[](const Measure& measure) { return measure.effect.size() > 0; },
+                 [](const Readout& readout) { return readout.effect.size() > 0; },
+                 [](const Probe&) { return true; }, [](const auto&) { return false; }};
   while (!draft.actions.empty() && !std::visit(is_seen, draft.actions.back())) {
     draft.actions.pop_back();
   }

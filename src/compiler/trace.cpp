@@ -74,14 +74,16 @@ class Tracer {
     const Pauli measured = settle(measurement.product);
     if (const std::optional<u32> pair = coordinates_.disturbed_pair(measured)) {
       pulse_.beat();
-      add({.kind = Step::Kind::Coin, .operation = now_}, Coordinates::flip_coin(measured, *pair, rows_));
+      add({.kind = Step::Kind::Coin, .operation = now_},
+          Coordinates::flip_coin(measured, *pair, rows_));
       return;
     }
     const PauliMask mask = coordinates_.on_amplitudes(measured);
     if ((mask.x | mask.z) == 0) {
       add({.kind = Step::Kind::Certain, .operation = now_, .pauli = mask});
     } else {
-      add({.kind = Step::Kind::Born, .operation = now_, .pauli = mask}, coordinates_.measure(mask, rows_));
+      add({.kind = Step::Kind::Born, .operation = now_, .pauli = mask},
+          coordinates_.measure(mask, rows_));
     }
   }
 
@@ -90,7 +92,9 @@ class Tracer {
     Pauli probed = settle(probe.product);
     if (coordinates_.disturbed_pair(probed)) return;  // its value is 0
     probed.multiply_by_power_of_i(probe.inverted ? 2 : 0);
-    add({.kind = Step::Kind::Probe, .operation = now_, .pauli = coordinates_.on_amplitudes(probed)});
+    add({.kind = Step::Kind::Probe,
+         .operation = now_,
+         .pauli = coordinates_.on_amplitudes(probed)});
   }
 
   // From here on the frame must be the errors themselves, with no rotation still to add to it.
@@ -202,10 +206,11 @@ Trace trace(const Operations& operations, bool with_probes, Pulse& pulse) {
 }
 
 void refuse_width(u32 line, const std::string& width) {
-  throw LimitError("line " + std::to_string(line) + ": the active width passes the limit of " +
-                   std::to_string(limits::kMaxActiveWidth) + " here, and reaches " + width +
-                   "; measure non-Clifford qubits sooner, use fewer rotations at a time, or compile "
-                   "for fewer outputs");
+  throw LimitError(
+      "line " + std::to_string(line) + ": the active width passes the limit of " +
+      std::to_string(limits::kMaxActiveWidth) + " here, and reaches " + width +
+      "; measure non-Clifford qubits sooner, use fewer rotations at a time, or compile "
+      "for fewer outputs");
 }
 
 }  // namespace magicshot::compiler

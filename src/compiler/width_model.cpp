@@ -42,7 +42,8 @@ Commutation::Commutation(const Deferred& deferred)
       flip_bit(crossing[earlier], item);
       if (get_bit(ancestors[item], earlier)) continue;
       flip_bit(ancestors[item], earlier);
-      for (std::size_t i = 0; i < ancestors.words(); ++i) ancestors[item][i] |= ancestors[earlier][i];
+      for (std::size_t i = 0; i < ancestors.words(); ++i)
+        ancestors[item][i] |= ancestors[earlier][i];
     }
     for (u32 qubit = 0; qubit < deferred.qubits; ++qubit) {
       flip_bit(disturbing[qubit], item, pauli.x(qubit));
@@ -58,7 +59,8 @@ WidthModel::WidthModel(const Commutation& commutation)
       rotations_left_(commutation.rotations) {
   for (u32 item = 0; item < commutation.items; ++item) flip_bit(remaining_.data(), item);
   for (std::size_t qubit = 0; qubit < commutation.disturbing.size(); ++qubit) {
-    std::vector<u64> set(commutation.disturbing[qubit], commutation.disturbing[qubit] + remaining_.size());
+    std::vector<u64> set(commutation.disturbing[qubit],
+                         commutation.disturbing[qubit] + remaining_.size());
     reduce(set.data());
     const u32 leading = first_item(set.data(), set.size());
     if (leading == kNoItem) continue;
@@ -166,8 +168,9 @@ void WidthModel::measure(const PauliMask& pauli) {
   const u64 others = ~(u64{1} << pivot);
   for_each_bit(pauli.z & others,
                [&](std::size_t bit) { xor_words(active_[2 * bit], multiplier, active_.words()); });
-  for_each_bit(pauli.x & others,
-               [&](std::size_t bit) { xor_words(active_[2 * bit + 1], multiplier, active_.words()); });
+  for_each_bit(pauli.x & others, [&](std::size_t bit) {
+    xor_words(active_[2 * bit + 1], multiplier, active_.words());
+  });
   active_.erase(2 * pivot, 2);
 }
 

@@ -16,7 +16,8 @@ namespace magicshot::compiler {
 /// Sets of items, stored end to end.
 class ItemSets {
  public:
-  ItemSets(std::size_t items, std::size_t count) : words_(words_for(items)), bits_(words_ * count) {}
+  ItemSets(std::size_t items, std::size_t count)
+      : words_(words_for(items)), bits_(words_ * count) {}
 
   [[nodiscard]] std::size_t words() const { return words_; }
   [[nodiscard]] std::size_t size() const { return bits_.size() / words_; }

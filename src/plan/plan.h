@@ -63,7 +63,8 @@ struct Readout {
   Effect effect;
 };
 
-/// Discards the shot if any of these frame bits is set. Nothing later changes them.
+/// Discards the shot if any of these frame bits is set. Nothing later changes them in a shot that
+/// is kept.
 struct Check {
   Effect bits;
 };
