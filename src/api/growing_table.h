@@ -1,12 +1,11 @@
 #pragma once
 
-#include <sys/mman.h>
-
-#include <cstdint>
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <new>
 
+#include "base/machine.h"
 #include "magicshot/table.h"
 
 namespace magicshot {
@@ -31,7 +30,7 @@ class GrowingTable {
     if (moved == nullptr) throw std::bad_alloc();
     static_cast<void>(data_.release());
     data_.reset(static_cast<T*>(moved));
-    if (rows > rows_) ask_for_huge_pages(bytes);
+    if (rows > rows_) prefer_huge_pages(moved, bytes);
     rows_ = rows;
   }
 
@@ -44,16 +43,6 @@ class GrowingTable {
   struct Free {
     void operator()(T* memory) const { std::free(memory); }
   };
-
-  // Faulting in small pages can take longer than sampling the rows that fill them.
-  void ask_for_huge_pages([[maybe_unused]] std::size_t bytes) const {
-#ifdef MADV_HUGEPAGE
-    constexpr std::size_t kPage = 4096;
-    if (bytes < 1024 * kPage) return;
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(data_.get()) % kPage;
-    madvise(reinterpret_cast<char*>(data_.get()) - offset, bytes + offset, MADV_HUGEPAGE);
-#endif
-  }
 
   std::unique_ptr<T, Free> data_;
   std::size_t columns_;

@@ -4,6 +4,8 @@
 #include <new>
 #include <vector>
 
+#include "base/machine.h"
+
 namespace magicshot {
 
 /// Allocates on a cache line, which is also the widest vector register.
@@ -16,7 +18,11 @@ struct AlignedAllocator {
   template <typename U>
   explicit AlignedAllocator(const AlignedAllocator<U>& /*other*/) {}
 
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kAlignment)); }
+  T* allocate(std::size_t n) {
+    void* const memory = ::operator new(n * sizeof(T), kAlignment);
+    prefer_huge_pages(memory, n * sizeof(T));
+    return static_cast<T*>(memory);
+  }
   void deallocate(T* memory, std::size_t /*n*/) { ::operator delete(memory, kAlignment); }
 
   friend bool operator==(const AlignedAllocator&, const AlignedAllocator&) = default;

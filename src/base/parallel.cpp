@@ -1,44 +1,16 @@
 #include "base/parallel.h"
 
-#include <sched.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
-#include <fstream>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 namespace magicshot {
-
-unsigned available_cores() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return std::max(1, CPU_COUNT(&allowed));
-#endif
-  return std::max(1U, std::thread::hardware_concurrency());
-}
-
-std::size_t available_memory() {
-  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-    bytes = std::min<std::size_t>(bytes, limit.rlim_cur);
-  }
-  static const std::size_t container_limit = [] {
-    for (const char* path :
-         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-      if (std::size_t limit = 0; std::ifstream(path) >> limit) return limit;
-    }
-    return ~std::size_t{0};
-  }();
-  return std::min(bytes, container_limit);
-}
 
 void parallel_for(std::size_t tasks, unsigned threads,
                   const std::function<void(std::size_t, unsigned)>& task,

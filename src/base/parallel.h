@@ -4,13 +4,9 @@
 #include <cstddef>
 #include <functional>
 
+#include "base/machine.h"
+
 namespace magicshot {
-
-/// The cores that this process may use.
-unsigned available_cores();
-
-/// The memory that this process may use, as far as the system says.
-std::size_t available_memory();
 
 /// Calls task(index, worker) for every index below `tasks`, on up to `threads` workers that take
 /// the indices in rising order. Worker 0 is the calling thread, so only it may call a Progress.

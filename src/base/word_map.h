@@ -6,8 +6,8 @@
 #include <cstring>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
+#include "base/aligned_vector.h"
 #include "portable/prelude.h"
 
 namespace magicshot {
@@ -87,7 +87,7 @@ class WordMap {
 
   void grow() {
     const std::size_t step = stride(key_words_);
-    const std::vector<u64> old = std::exchange(slots_, std::vector<u64>(2 * slots_.size()));
+    const AlignedVector<u64> old = std::exchange(slots_, AlignedVector<u64>(2 * slots_.size()));
     ++bits_;
     for (const u64* slot = old.data(); slot != old.data() + old.size(); slot += step) {
       if (slot[0] != 0) std::copy_n(slot, step, &slots_[place_of(slot + 1, slot[0], key_words_)]);
@@ -96,7 +96,7 @@ class WordMap {
 
   u32 key_words_;
   u32 bits_ = 10;
-  std::vector<u64> slots_;
+  AlignedVector<u64> slots_;
   std::size_t size_ = 0;
 };
 

@@ -51,12 +51,12 @@ BranchCache::Branch BranchCache::work_out(Standing at, const u64* frame,
   }
 
   pulse_.tick();
-  const Measure& measure = *stages_[at.stage].measure;
+  const Stage& stage = stages_[at.stage];
   states_.load(at.state, state_);
-  stages_[at.stage].evolve(state_, frame);
-  const Weights weights = state_.weigh(measure);
+  stage.evolve(state_, frame);
+  const Weights weights = stage.weigh(state_);
   const bool followed = outcome.value_or(weights.one > weights.zero);
-  state_.collapse(measure, followed, weights);
+  stage.collapse(state_, followed, weights);
   branch.odds = odds_of(weights.zero, weights.one);
   branch.next[followed ? 1 : 0] = states_.intern(state_);
   branches_.set(key, branch);
@@ -126,12 +126,11 @@ void BranchCache::finish_on_amplitudes(Standing from, const ShotRandom& random, 
   for (u32 stage = from.stage; stage < plan_.num_draws; ++stage) {
     if (frames_overlap(frame, checked_before(stage), plan_.layout.words)) return;
     pulse_.tick();
-    const Measure& measure = *stages_[stage].measure;
     stages_[stage].evolve(state_, frame);
-    const Weights weights = state_.weigh(measure);
+    const Weights weights = stages_[stage].weigh(state_);
     const bool outcome = draw_outcome(random, stage, odds_of(weights.zero, weights.one));
-    if (outcome) plan_.apply(measure.effect, frame);
-    state_.collapse(measure, outcome, weights);
+    if (outcome) plan_.apply(stages_[stage].measure->effect, frame);
+    stages_[stage].collapse(state_, outcome, weights);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/overloaded.h"
+#include "state/rotation_run.h"
 
 namespace magicshot::cpu {
 namespace {
@@ -29,22 +30,46 @@ void add_sign(std::vector<Term>& signs, u32 bit) {
   (term == signs.rend() ? signs.emplace_back(Term{bit / 64, 0}) : *term).bits |= u64{1} << bit % 64;
 }
 
+/// `frame` may be null, for no signs.
+void add_up_turns(const Stage::Level& level, const u64* frame, std::vector<Turn>& turns) {
+  turns.clear();
+  for (const Stage::SameAxis& same_axis : level.rotations) {
+    Turn sum{same_axis.front().pauli, 1, 0};
+    for (const Rotate& rotate : same_axis) {
+      const double sin =
+          frame != nullptr && frame_bit(frame, rotate.sign_bit) ? -rotate.sin : rotate.sin;
+      sum = {sum.pauli, sum.cos * rotate.cos - sum.sin * sin, sum.sin * rotate.cos + sum.cos * sin};
+    }
+    turns.push_back(sum);
+  }
+}
+
+void finish(std::vector<Stage>& stages) {
+  stages.back().levels.clear();
+  u32 width = 0;
+  for (Stage& stage : stages) {
+    for (Stage::Level& level : stage.levels) {
+      add_up_turns(level, nullptr, level.unsigned_turns);
+      width += level.promotion ? 1 : 0;
+    }
+    if (!stage.measure) continue;
+    // The joined step is one sweep, which a wide state could not interrupt.
+    if (stage.measure->pivot == --width && width < kLeastBlockedWidth && !stage.levels.empty()) {
+      std::swap(stage.fleeting, stage.levels.back().promotion);
+    }
+  }
+}
+
 }  // namespace
 
 void Stage::evolve(State& state, const u64* frame) const {
   thread_local std::vector<Turn> turns;
+  const bool any_sign = std::any_of(signs.begin(), signs.end(), [&](const Term& term) {
+    return (frame[term.word] & term.bits) != 0;
+  });
   for (const Level& level : levels) {
-    turns.clear();
-    for (const SameAxis& same_axis : level.rotations) {
-      Turn sum{same_axis.front().pauli, 1, 0};
-      for (const Rotate& rotate : same_axis) {
-        const double sin = frame_bit(frame, rotate.sign_bit) ? -rotate.sin : rotate.sin;
-        sum = {sum.pauli, sum.cos * rotate.cos - sum.sin * sin,
-               sum.sin * rotate.cos + sum.cos * sin};
-      }
-      turns.push_back(sum);
-    }
-    state.apply(turns);
+    if (any_sign) add_up_turns(level, frame, turns);
+    if (!level.rotations.empty()) state.apply(any_sign ? turns : level.unsigned_turns);
     if (level.promotion) state.apply(*level.promotion);
   }
 }
@@ -76,7 +101,7 @@ std::vector<Stage> make_stages(const Plan& plan) {
                           }},
                action);
   }
-  stages.back().levels.clear();
+  finish(stages);
   return stages;
 }
 
@@ -92,10 +117,10 @@ bool follow(const Plan& plan, const std::vector<Stage>& stages, State& state, u6
       exp_vals[stage.probe->column] =
           signed_value(*stage.probe, state.expectation(stage.probe->pauli), frame);
     } else if (stage.measure) {
-      const Weights weights = state.weigh(*stage.measure);
+      const Weights weights = stage.weigh(state);
       const std::optional<bool> outcome = choose(*stage.measure, weights);
       if (!outcome) return false;
-      state.collapse(*stage.measure, *outcome, weights);
+      stage.collapse(state, *outcome, weights);
     }
   }
   return true;

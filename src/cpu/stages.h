@@ -16,6 +16,8 @@ struct Stage {
   using SameAxis = std::vector<Rotate>;
   struct Level {
     std::vector<SameAxis> rotations;
+    /// The rotations when no sign is set, as in most shots.
+    std::vector<Turn> unsigned_turns;
     /// After the rotations.
     std::optional<Promote> promotion;
   };
@@ -27,10 +29,20 @@ struct Stage {
   /// and last at most one of these.
   std::optional<Measure> measure;
   std::optional<Probe> probe;
+  /// The last Promote, taken out of its level if the Measure removes its index bit at once.
+  std::optional<Promote> fleeting;
   /// The signs that its rotations read.
   std::vector<Term> signs;
 
   void evolve(State& state, const u64* frame) const;
+  /// For a stage with a Measure, after evolve().
+  [[nodiscard]] Weights weigh(const State& state) const {
+    return fleeting ? state.weigh(*fleeting, *measure) : state.weigh(*measure);
+  }
+  void collapse(State& state, bool outcome, const Weights& weights) const {
+    fleeting ? state.collapse(*fleeting, *measure, outcome, weights)
+             : state.collapse(*measure, outcome, weights);
+  }
 };
 
 /// The screening Check, if there is one, is left out. The last stage has no amplitude work.

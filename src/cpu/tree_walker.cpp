@@ -107,17 +107,17 @@ TreeWalker::Shots TreeWalker::run_amplitudes(Shots shots, std::size_t stage, std
   if (!now.measure) return shots;
 
   const Measure& measure = *now.measure;
-  const Weights weights = state.weigh(measure);
+  const Weights weights = now.weigh(state);
   const std::size_t ones = draw_outcomes(
       shots, measure.draw, exploring_ ? explored(weights) : odds_of(weights.zero, weights.one));
   for (const u32 shot : shots.first(ones)) plan_.apply(measure.effect, batch_->frame(shot));
   const bool common = 2 * ones > shots.size();
   const Shots rare = common ? shots.subspan(ones) : shots.first(ones);
   if (!rare.empty()) {
-    copy_state(depth).collapse(measure, !common, weights);
+    now.collapse(copy_state(depth), !common, weights);
     descend(rare, stage + 1, depth + 1);
   }
-  state.collapse(measure, common, weights);
+  now.collapse(state, common, weights);
   return common ? shots.first(ones) : shots.subspan(ones);
 }
 

@@ -69,7 +69,7 @@ class Likelihood::Walk {
       if (step.stage != nullptr) {
         step.stage->evolve(state, path(branch.group.front()) + paths_.outcome_words());
         allowance_ -= static_cast<double>(state.size() * sweeps_in(*step.stage));
-        if (step.stage->measure) weights = state.weigh(*step.stage->measure);
+        if (step.stage->measure) weights = step.stage->weigh(state);
       }
       if (allowance_ < 0) return false;
       if (step.bit == kNoBit) continue;
@@ -117,7 +117,7 @@ class Likelihood::Walk {
       }
     }
     if (step.stage == nullptr) return;
-    state_at(branch.depth).collapse(*step.stage->measure, value, weights);
+    step.stage->collapse(state_at(branch.depth), value, weights);
     branch.logarithm += std::log(weights.probability(value));
   }
 
@@ -176,6 +176,7 @@ void Likelihood::cut_into_segments() {
     (stage.measure ? segment.back() : segment.emplace_back()).stage = &stage;
 
     for (const cpu::Stage::Level& level : stage.levels) width += level.promotion ? 1 : 0;
+    width += stage.fleeting ? 1 : 0;
     most_work_ += std::ldexp(static_cast<double>(sweeps_in(stage)), std::min(width + choices, 900));
     width -= stage.measure ? 1 : 0;
     if ((width == 0 && last_changed <= i) || i + 1 == stages_.size()) {

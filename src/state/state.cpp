@@ -7,6 +7,18 @@
 #include "state/rotation_run.h"
 
 namespace magicshot {
+namespace {
+
+/// What a Promote and the outcome of a Measure of the new bit do to the other bits. If the Measure
+/// is diagonal, that is Sweeps::filter for this Pauli; otherwise it is cos + sin times this.
+PauliMask acting_on_rest(const Measure& measure, bool outcome) {
+  const PauliMask& pauli = measure.pauli;
+  const u64 rest = (u64{1} << measure.pivot) - 1;
+  const u32 from_new_bit = pauli.x == 0 ? 0 : pauli.z > rest ? 1 : 3;
+  return {pauli.x & rest, pauli.z & rest, (pauli.phase + from_new_bit + (outcome ? 2 : 0)) % 4};
+}
+
+}  // namespace
 
 template <typename Pass>
 void State::in_pieces(std::size_t size, Pass pass) const {
@@ -93,6 +105,27 @@ void State::collapse(const Measure& action, bool outcome, const Weights& weights
     sweeps_->collapse(amplitudes(), size(), begin, end, kept, action.pivot, scale);
   });
   --width_;
+}
+
+Weights State::weigh(const Promote& first, const Measure& then) const {
+  const PauliMask pauli = acting_on_rest(then, false);
+  const double cos = first.cos;
+  const double sin = first.sin;
+  // cos + sin·P is a rotation if P is not Hermitian, and both outcomes then keep the whole norm.
+  const bool hermitian = (pauli.phase + std::popcount(pauli.x & pauli.z)) % 2 == 0;
+  const Weights spaces = projections(hermitian ? pauli : PauliMask{});
+  if (!hermitian) return {spaces.zero / 4, spaces.zero / 4};
+  const double on_plus = then.pauli.x == 0 ? cos * cos : (cos + sin) * (cos + sin);
+  const double on_minus = then.pauli.x == 0 ? sin * sin : (cos - sin) * (cos - sin);
+  return {(on_plus * spaces.zero + on_minus * spaces.one) / 4,
+          (on_minus * spaces.zero + on_plus * spaces.one) / 4};
+}
+
+void State::collapse(const Promote& first, const Measure& then, bool outcome,
+                     const Weights& weights) {
+  const double scale = 1 / std::sqrt(weights.of(outcome));
+  (then.pauli.x == 0 ? sweeps_->filter : sweeps_->blend)(
+      amplitudes(), size(), acting_on_rest(then, outcome), scale * first.cos, scale * first.sin);
 }
 
 double State::expectation(const PauliMask& pauli) const {

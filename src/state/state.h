@@ -48,6 +48,10 @@ class State {
   [[nodiscard]] Weights weigh(const Measure& action) const;
   /// Keeps one branch, normalised. Its weight must not be 0.
   void collapse(const Measure& action, bool outcome, const Weights& weights);
+  /// The same after a Promote whose index bit is the measurement's pivot, so that the amplitudes
+  /// need never double.
+  [[nodiscard]] Weights weigh(const Promote& first, const Measure& then) const;
+  void collapse(const Promote& first, const Measure& then, bool outcome, const Weights& weights);
   [[nodiscard]] double expectation(const PauliMask& pauli) const;
 
   [[nodiscard]] unsigned width() const { return width_; }

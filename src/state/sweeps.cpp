@@ -59,6 +59,16 @@ MS_PORTABLE Doubles lane_signs(u64 z) {
   return *reinterpret_cast<const Doubles*>(kTable.signs[z % kLanes]);
 }
 
+/// For a diagonal Pauli and a vector whose number it reads as even: 1 in the lanes where it has
+/// that eigenvalue, and 0 in the others.
+struct Eigenspaces {
+  Doubles plus;
+  Doubles minus;
+
+  MS_PORTABLE explicit Eigenspaces(const PauliMask& pauli)
+      : plus(0.5 + lane_signs(pauli.z) * (pauli.phase % 4 == 0 ? 0.5 : -0.5)), minus(1 - plus) {}
+};
+
 template <u32 kFlips>
 struct Flipped {
   static constexpr u32 of(u32 lane) { return lane ^ kFlips; }
@@ -124,7 +134,8 @@ MS_PORTABLE void mix(Amplitudes a, u64 vectors, const Op& op, double keep) {
   const u32 partner_sign = parity(op.x & op.z);
   const Doubles partner_factor[2] = {op.signed_factor[partner_sign],
                                      op.signed_factor[partner_sign ^ 1U]};
-  for (u64 v = 0; v < vectors; v = ((v | top) + 1) & ~top) {
+  for (u64 pair = 0; pair < vectors / 2; ++pair) {
+    const u64 v = insert_zero(pair, top);
     const u32 sign = parity(op.z & v);
     const Complex own = load(a, v);
     const Complex partner = load(a, v ^ op.x);
@@ -154,34 +165,61 @@ void rotate(Amplitudes a, u64 size, const Turn* turns, u64 count) {
 }
 
 void promote(Amplitudes a, u64 size, u64 begin, u64 end, double cos, double sin) {
-  double* __restrict low_real = a.real;
-  double* __restrict low_imag = a.imag;
-  double* __restrict high_real = a.real + size;
-  double* __restrict high_imag = a.imag + size;
-  for (u64 j = begin; j < end; ++j) {
-    high_real[j] = sin * low_imag[j];
-    high_imag[j] = -sin * low_real[j];
-    low_real[j] *= cos;
-    low_imag[j] *= cos;
+  const Amplitudes high{a.real + size, a.imag + size};
+  if (size < kLanes) {
+    for (u64 j = begin; j < end; ++j) {
+      high.real[j] = sin * a.imag[j];
+      high.imag[j] = -sin * a.real[j];
+      a.real[j] *= cos;
+      a.imag[j] *= cos;
+    }
+    return;
+  }
+  for (u64 v = begin / kLanes; v < end / kLanes; ++v) {
+    const Complex value = load(a, v);
+    store(high, v, {value.imag * sin, value.real * -sin});
+    store(a, v, {value.real * cos, value.imag * cos});
   }
 }
 
+Pair weigh_diagonal(Amplitudes a, u64 begin, u64 end, const PauliMask& pauli) {
+  const Eigenspaces spaces(pauli);
+  const Doubles lanes[2] = {spaces.plus, spaces.minus};
+  // Two sets of sums, so that one addition does not wait for the last.
+  Doubles plus[2] = {};
+  Doubles minus[2] = {};
+  const auto add = [&](u64 v, u32 set) {
+    const Complex own = load(a, v);
+    const Doubles squares = own.real * own.real + own.imag * own.imag;
+    const u32 sign = parity(pauli.z >> kLaneBits & v);
+    plus[set] += squares * lanes[sign];
+    minus[set] += squares * lanes[sign ^ 1U];
+  };
+  u64 v = begin / kLanes;
+  for (; v + 1 < vectors_in(end); v += 2) {
+    add(v, 0);
+    add(v + 1, 1);
+  }
+  if (v < vectors_in(end)) add(v, 0);
+  return {4 * sum_of(plus[0] + plus[1]), 4 * sum_of(minus[0] + minus[1])};
+}
+
 Pair weigh(Amplitudes a, u64 begin, u64 end, PauliMask pauli) {
+  if (pauli.x == 0) return weigh_diagonal(a, begin, end, pauli);
   Pair weights{};
   with_operator(pauli, 1, [&](auto op) {
     // A vector and its partner add the same, so one of them stands for both.
     const u64 top = op.x == 0 ? 0 : highest_bit(op.x);
     Complex plus{};
     Complex minus{};
-    for (u64 v = begin / kLanes; v < vectors_in(end); ++v) {
-      if ((v & top) != 0) {
-        v |= top - 1;
-        continue;
-      }
+    u64 v = begin / kLanes;
+    if ((v & top) != 0) v = (v | (top - 1)) + 1;
+    for (const u64 last = vectors_in(end); v < last; v = ((v | top) + 1) & ~top) {
       const Complex own = load(a, v);
       const Complex partner = load(a, v ^ op.x);
-      const Complex sum = op.add(own, partner, op.factor_at(v));
-      const Complex difference = op.add(own, partner, -op.factor_at(v));
+      const Doubles factor = op.factor_at(v);
+      const Complex sum = op.add(own, partner, factor);
+      const Complex difference = op.add(own, partner, -factor);
       plus = {plus.real + sum.real * sum.real, plus.imag + sum.imag * sum.imag};
       minus = {minus.real + difference.real * difference.real,
                minus.imag + difference.imag * difference.imag};
@@ -197,9 +235,9 @@ void collapse(Amplitudes a, u64 size, u64 begin, u64 end, PauliMask pauli, u32 p
   // For a diagonal P, what stays at an index whose pivot bit is 0 is its own amplitude where P is
   // +1, and that of its neighbour across the pivot where P is -1.
   const bool diagonal = pauli.x == 0;
-  const Doubles eigenvalues = lane_signs(pauli.z) * (pauli.phase % 4 == 0 ? 1.0 : -1.0);
-  const Doubles where_plus = (1 + eigenvalues) * (scale / 2);
-  const Doubles where_minus = (1 - eigenvalues) * (scale / 2);
+  const Eigenspaces spaces(pauli);
+  const Doubles where_plus = spaces.plus * scale;
+  const Doubles where_minus = spaces.minus * scale;
   const Doubles whole = Doubles{} + scale;
   const Doubles keep[2] = {diagonal ? where_plus : whole, diagonal ? where_minus : whole};
   const PauliMask partner = diagonal ? PauliMask{u64{1} << pivot, pauli.z, 0} : pauli;
@@ -230,6 +268,23 @@ void collapse(Amplitudes a, u64 size, u64 begin, u64 end, PauliMask pauli, u32 p
   });
 }
 
+void blend(Amplitudes a, u64 size, PauliMask pauli, double keep, double factor) {
+  with_operator(pauli, factor, [=](auto op) { mix<true>(a, vectors_in(size), op, keep); });
+}
+
+void filter(Amplitudes a, u64 size, PauliMask pauli, double cos, double sin) {
+  const Eigenspaces spaces(pauli);
+  const Doubles real[2] = {spaces.plus * cos, spaces.minus * cos};
+  const Doubles imag[2] = {spaces.minus * -sin, spaces.plus * -sin};
+  for (u64 v = 0; v < vectors_in(size); ++v) {
+    const u32 sign = parity(pauli.z >> kLaneBits & v);
+    const Complex own = load(a, v);
+    store(a, v,
+          {own.real * real[sign] - own.imag * imag[sign],
+           own.imag * real[sign] + own.real * imag[sign]});
+  }
+}
+
 Pair overlap(Amplitudes a, Amplitudes b, u64 size) {
   Complex alike{};
   Complex crossed{};
@@ -244,6 +299,6 @@ Pair overlap(Amplitudes a, Amplitudes b, u64 size) {
 
 }  // namespace
 
-const Sweeps kSweeps{rotate, promote, weigh, collapse, overlap};
+const Sweeps kSweeps{rotate, promote, weigh, collapse, blend, filter, overlap};
 
 }  // namespace magicshot::MAGICSHOT_ISA

@@ -37,6 +37,10 @@ struct Sweeps {
   /// and the pieces must run in rising order.
   void (*collapse)(Amplitudes a, u64 size, u64 begin, u64 end, PauliMask pauli, u32 pivot,
                    double scale);
+  /// Multiplies by keep + factor·P, where P may have any phase.
+  void (*blend)(Amplitudes a, u64 size, PauliMask pauli, double keep, double factor);
+  /// Multiplies by cos where a diagonal P is +1, and by -i·sin where it is -1.
+  void (*filter)(Amplitudes a, u64 size, PauliMask pauli, double cos, double sin);
   /// The real and imaginary part of <a|b>.
   Pair (*overlap)(Amplitudes a, Amplitudes b, u64 size);
 };
