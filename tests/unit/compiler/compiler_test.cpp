@@ -1,0 +1,112 @@
+#include "compiler/compiler.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "compiler/distribution.h"
+#include "magicshot/errors.h"
+#include "magicshot/sampler.h"
+#include "plan/describe.h"
+#include "support/random_circuit.h"
+#include "support/statistics.h"
+
+namespace magicshot::compiler {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+Plan plan_for(const std::string& text, Outputs outputs = Outputs::all()) {
+  return compile_plan(Circuit(text), {outputs}, {}).plan;
+}
+
+std::string repeated(int turns, const std::string& body) {
+  return "REPEAT " + std::to_string(turns) + " {\n" + body + "\n}\n";
+}
+
+TEST(Distribution, DepolarisingNoiseHasItsKnownRates) {
+  for (const double p : {1e-15, 1e-3, 0.5}) {
+    const Distribution noise(std::vector<double>(16, p / 15));
+    ASSERT_EQ(noise.rates.size(), 16U);
+    const double expected = -std::log1p(-p * 16 / 15) / 16;
+    for (std::size_t i = 1; i < 16; ++i) EXPECT_NEAR(noise.rates[i], expected, 1e-14 * expected);
+  }
+}
+
+TEST(Distribution, IsNeverForcedIntoPoissonForm) {
+  EXPECT_TRUE(Distribution({0, 1e-12, 1e-12, 0}).rates.empty());
+  EXPECT_TRUE(Distribution({0, 0.5}).rates.empty());
+  const Distribution likely({0, 0.999});
+  EXPECT_EQ(likely.centre, 1U);
+  EXPECT_NEAR(likely.rates.at(1), -std::log(0.998) / 2, 1e-16);
+}
+
+TEST(Compiler, LeavesTheAmplitudesOnlyWhatNeedsThem) {
+  EXPECT_EQ(plan_for("RX 0\nT 0\nT 0\nMY 0").peak_width, 0U);
+  EXPECT_EQ(plan_for("RX 0 1\nT 0 1\nM 0").peak_width, 0U);
+  EXPECT_EQ(plan_for("RX 0\nR_Z(0.5000000000001) 0\nMX 0\nEXP_VAL X0").peak_width, 0U);
+  const Plan lone = plan_for("RX 0\nT 0\nMX 0");
+  EXPECT_EQ(lone.peak_width, 0U);
+  ASSERT_EQ(lone.fault_classes.size(), 1U);
+  EXPECT_NEAR(std::exp(-2 * lone.fault_classes[0].rate), std::sqrt(0.5), 1e-15);
+}
+
+TEST(Compiler, PlansGrowInProportionToTheRounds) {
+  for (const std::string round :
+       {"X_ERROR(0.01) 0 1\nMPP Z0*Z1\nDETECTOR rec[-1]",
+        "R_Z(0.01) 0\nR_X(0.02) 0\nDEPOLARIZE1(0.01) 0\nEXP_VAL Z0",
+        "R_X(0.002) 0 1 2\nDEPOLARIZE1(0.001) 0 1 2\nMPP Z0*Z1 Z1*Z2\nDETECTOR rec[-1]"}) {
+    const std::size_t brief = bytes_of(plan_for(repeated(3000, round)));
+    EXPECT_LT(bytes_of(plan_for(repeated(12000, round))), 5 * brief) << round;
+  }
+}
+
+// Each detector repeats a measurement, so the plan holds it as a difference.
+TEST(Compiler, LongRunsOfDetectorsKeepTheirValues) {
+  const Circuit circuit("X 0\n" + repeated(700, "X_ERROR(0.001) 0\nM 0\nDETECTOR rec[-1]"));
+  constexpr u64 kShots = 4000;
+  for (const std::size_t postselected : {0, 400}) {
+    CompileOptions options{.normalize_syndromes = true};
+    options.postselection_mask.assign(postselected, 1);
+    options.postselection_mask.resize(700);
+    const Program program = compile(circuit, options);
+    ASSERT_THAT(program.inspect(), HasSubstr("UNFOLD"));
+    const SurvivorResult rows =
+        Sampler(program).sample_survivors(kShots, {.seed = 1, .keep_records = true});
+    EXPECT_TRUE(testing::count_follows(rows.passed_shots, kShots, std::pow(0.999, postselected)));
+    for (std::size_t i = 0; i < rows.detectors.flat().size(); ++i) {
+      ASSERT_NE(rows.detectors.flat()[i], rows.measurements.flat()[i]) << i;
+    }
+  }
+}
+
+TEST(Compiler, DescribingSitesDoesNotChangeThePlan) {
+  for (u64 seed = 0; seed < 30; ++seed) {
+    const Circuit circuit(testing::random_circuit(seed));
+    EXPECT_EQ(
+        describe(
+            compile_plan(circuit, {.outputs = Outputs::all(), .describe_sites = true}, {}).plan),
+        describe(compile_plan(circuit, {Outputs::all()}, {}).plan));
+  }
+}
+
+TEST(Compiler, NamesTheLineThatPassesTheWidthLimit) {
+  for (const int qubits : {40, 80}) {
+    std::string text;
+    std::string product = "Z0";
+    for (int q = 0; q < qubits; ++q) text += "R_X(0.1) " + std::to_string(q) + "\n";
+    for (int q = 1; q < qubits; ++q) product += "*Z" + std::to_string(q);
+    text += "EXP_VAL " + product;
+    EXPECT_THAT([&] { plan_for(text); },
+                ThrowsMessage<LimitError>(HasSubstr("line 31: the active width")));
+  }
+}
+
+TEST(Compiler, RefusesPauliTermsThatARotationDisturbs) {
+  EXPECT_THAT([] { plan_for("RX 0\nOBSERVABLE_INCLUDE(0) X0\nT 0\nOBSERVABLE_INCLUDE(0) X0"); },
+              ThrowsMessage<CircuitError>(HasSubstr("line 4: the Pauli terms of observable 0")));
+}
+
+}  // namespace
+}  // namespace magicshot::compiler

@@ -1,0 +1,129 @@
+// Every fast way through a plan must give, bit for bit, what running it one action at a time gives.
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "base/overloaded.h"
+#include "compiler/compiler.h"
+#include "cpu/table_walker.h"
+#include "cpu/tree_walker.h"
+#include "cpu/worker.h"
+#include "support/paths.h"
+#include "support/random_circuit.h"
+
+namespace magicshot::cpu {
+namespace {
+
+/// The frame at the end, or nothing if a Check discards the shot.
+std::optional<std::vector<u64>> run_slowly(const Plan& plan, const NoiseTables& tables,
+                                           const ShotRandom& random) {
+  std::vector<u64> frame = plan.initial_frame;
+  for (const u32 fault : fired_faults(tables, random))
+    plan.apply(tables.effects[fault], frame.data());
+  for (u32 coin = 0; coin < plan.coins.size(); ++coin) {
+    if ((random.coin_word(coin / 64) >> coin % 64 & 1U) != 0)
+      plan.apply(plan.coins[coin], frame.data());
+  }
+  State state;
+  bool kept = true;
+  for (const Action& action : plan.actions) {
+    std::visit(
+        Overloaded{[&](const Promote& a) { state.apply(a); },
+                   [&](const Rotate& a) { state.apply(a, frame_bit(frame.data(), a.sign_bit)); },
+                   [&](const Measure& a) {
+                     const Weights weights = state.weigh(a);
+                     const bool outcome =
+                         draw_outcome(random, a.draw, odds_of(weights.zero, weights.one));
+                     if (outcome) plan.apply(a.effect, frame.data());
+                     state.collapse(a, outcome, weights);
+                   },
+                   [&](const Check& a) { kept &= !plan.rejects(a, frame.data()); },
+                   [](const auto&) { ADD_FAILURE() << "the plan does not fit a table"; }},
+        action);
+  }
+  return kept ? std::optional(frame) : std::nullopt;
+}
+
+void expect_every_walker_agrees(const Circuit& circuit, u64 postselect_every, u64 shots) {
+  std::vector<u8> mask(circuit.num_detectors());
+  for (std::size_t i = 0; postselect_every != 0 && i < mask.size(); i += postselect_every)
+    mask[i] = 1;
+  const Plan plan = compiler::compile_plan(circuit, {Outputs::parities(), mask}, {}).plan;
+  constexpr u64 kFirstShot = (u64{1} << 32) - 100;
+  const Section& section = plan.layout.detectors;
+
+  const NoiseTables tables = make_noise_tables(plan);
+  std::vector<u8> expected;
+  std::vector<u64> expected_shots;
+  for (u64 shot = kFirstShot; shot < kFirstShot + shots; ++shot) {
+    if (const auto frame = run_slowly(plan, tables, {5, shot})) {
+      const u8* const bytes = reinterpret_cast<const u8*>(frame->data()) + section.first_byte();
+      expected.insert(expected.end(), bytes, bytes + section.bytes());
+      expected_shots.push_back(shot);
+    }
+  }
+
+  const Prepared prepared(plan);
+  Pulse pulse({});
+  const auto check = [&](Walker&& walker, u32 batch, const char* name) {
+    Worker worker(prepared, batch);
+    // The later passes meet a table that has grown, and its shortcuts.
+    for (int pass = 0; pass < 3; ++pass) {
+      std::vector<u8> rows(shots * section.bytes());
+      std::vector<u64> indices(shots);
+      Totals totals{.observable_ones = std::vector<u64>(plan.layout.observables.bits)};
+      ShotRange range{.seed = 5, .first_shot = kFirstShot};
+      range.rows = {.detectors = rows.data(), .shot_indices = indices.data(), .bit_packed = true};
+      worker.run(range, 0, shots, &walker, pulse, totals);
+      rows.resize(totals.passed_shots * section.bytes());
+      indices.resize(totals.passed_shots);
+      ASSERT_TRUE(indices == expected_shots && rows == expected) << name << ", pass " << pass;
+    }
+  };
+  const auto table = [&](const TableWalker::Policy& policy) {
+    return TableWalker(plan, prepared.stages, policy, pulse);
+  };
+  check(TreeWalker(plan, prepared.stages, 1, pulse, false), 1000, "tree");
+  check(table({1U << 28, 0, 0, true}), kGroupShots, "eager table");
+  check(table({1U << 28, 3, 2, false}), kGroupShots, "patient table");
+  check(table({1U << 28, 250, 0, true}), 77, "mostly the cache");
+  check(table({600'000, 0, 0, true}), kGroupShots, "table that fills up");
+  check(table({0, 0, 0, true}), kGroupShots, "no memory");
+}
+
+TEST(Walkers, AgreeOnRandomCircuits) {
+  for (u64 seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    const Circuit circuit(testing::random_circuit(
+        seed, {.qubits = 6, .instructions = 60, .measurements = 12, .readout_noise = false}));
+    expect_every_walker_agrees(circuit, seed % 2 * 3, 600);
+  }
+}
+
+TEST(Walkers, AgreeWhereOutcomesAreRare) {
+  const Circuit circuit =
+      Circuit::from_file(testing::source_dir() / "examples/coherent_memory.stim");
+  for (const u64 postselect_every : {0, 1, 2})
+    expect_every_walker_agrees(circuit, postselect_every, 30000);
+}
+
+TEST(RandomLanes, AreThePortablePhiloxOnEveryInstructionSet) {
+  constexpr u64 kSeed = 0xFEDCBA9876543210U;
+  constexpr u64 kFirstShot = (u64{7} << 32) - 9;
+  std::array<u32, 2 * kRandomStep> shots{};
+  std::iota(shots.rbegin(), shots.rend(), 0);
+  for (const Isa isa : {Isa::Baseline, Isa::Avx2, Isa::Avx512}) {
+    if (isa > active_isa()) continue;
+    std::array<u64, shots.size()> low{};
+    std::array<u64, shots.size()> high{};
+    random_lanes(isa)(kSeed, kFirstShot, shots.data(), 29, 6, stream_word(Stream::Coins, 3),
+                      low.data(), high.data());
+    for (std::size_t i = 0; i < 29; ++i) {
+      const PhiloxBlock block = ShotRandom{kSeed, kFirstShot + shots[i]}.at(Stream::Coins, 6, 3);
+      EXPECT_TRUE(low[i] == block.low() && high[i] == block.high()) << isa_name(isa) << ' ' << i;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace magicshot::cpu
