@@ -25,6 +25,7 @@ struct SiteOdds {
 
   [[nodiscard]] bool never() const { return fires == 0; }
   [[nodiscard]] bool always() const { return rests == 0; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of the generated comparison for a pointer
   friend auto operator<=>(const SiteOdds&, const SiteOdds&) = default;
 };
 
