@@ -31,6 +31,8 @@ foreach(suite IN LISTS suites)
   if(sources)
     add_executable(${name}_test ${sources})
     target_link_libraries(${name}_test PRIVATE magicshot_test_support GTest::gtest_main)
+    # Optimising instrumented assertions takes far longer than running them.
+    target_compile_options(${name}_test PRIVATE $<$<CONFIG:Sanitized>:-O0>)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_filter=-${slow_suites})
     add_test(NAME ${name}_slow COMMAND ${name}_test --gtest_filter=${slow_suites}
       CONFIGURATIONS Slow)
