@@ -146,9 +146,7 @@ class Catalogue {
     const Plan& plan = compiled_->plan;
     std::vector<u64> frame(plan.layout.words);
     plan.apply(effect, frame.data());
-    for (const Action& action : plan.actions) {
-      if (const auto* unfold = std::get_if<Unfold>(&action)) plan.apply(*unfold, frame.data());
-    }
+    faults::unfold(plan, frame.data());
     const std::span<const FaultId> twins =
         effect.size() > 0 ? by_effect_[effect] : std::span<const FaultId>{};
     FiredFault fired{std::move(fault),

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "base/bits.h"
+
 namespace magicshot::faults {
 namespace {
 
@@ -116,12 +118,23 @@ u32 Attribution::fault_behind(const NoiseSite& site, Effect change, Draws& draws
   return chosen;
 }
 
+void unfold(const Plan& plan, u64* frame) {
+  for (const Action& action : plan.actions) {
+    if (const auto* each = std::get_if<Unfold>(&action)) plan.apply(*each, frame);
+  }
+}
+
 std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, compiler::NoiseMode noise,
                                      Pulse& pulse) {
   const Plan& plan = compiled.plan;
-  std::vector<u64> bits(plan.layout.words);
+  // Unfolding each effect would be quadratic, so 64 pseudorandom sums of them are unfolded. A bit
+  // that any effect flips is missed by all of those with probability 2^-64.
+  std::vector<std::vector<u64>> sums(64, std::vector<u64>(plan.layout.words));
+  u64 marked = 0;
   const auto mark = [&](Effect effect) {
-    for (const Term& term : plan.terms_of(effect)) bits[term.word] |= term.bits;
+    pulse.tick();
+    for_each_bit(ShotRandom{0, marked++}.coin_word(0),
+                 [&](unsigned sum) { plan.apply(effect, sums[sum].data()); });
   };
   for (const Effect coin : plan.coins) mark(coin);
   for (const Action& action : plan.actions) {
@@ -146,6 +159,12 @@ std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, compile
     if (noise != compiler::NoiseMode::Drawn || of_faults < fault_class.rate * (1 - kRateRounding)) {
       mark(fault_class.effect);
     }
+  }
+
+  std::vector<u64> bits(plan.layout.words);
+  for (std::vector<u64>& sum : sums) {
+    unfold(plan, sum.data());
+    for (std::size_t i = 0; i < bits.size(); ++i) bits[i] |= sum[i];
   }
   return bits;
 }

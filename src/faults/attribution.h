@@ -55,6 +55,9 @@ class Attribution {
   FaultsByEffect events_;
 };
 
+/// Turns a sum of effects, in which bits may be held as differences, into the bits that it flips.
+void unfold(const Plan& plan, u64* frame);
+
 /// The bits of the frame that a coin or a quantum outcome can flip. `noise` is the plan's mode.
 std::vector<u64> bits_left_to_chance(const compiler::Compiled& compiled, compiler::NoiseMode noise,
                                      Pulse& pulse);

@@ -195,6 +195,21 @@ def test_faults_name_their_loop_turns_and_their_twins():
     }
 
 
+def test_detectors_that_are_held_as_differences():
+    # Even detectors repeat one coin, and odd ones every earlier fault.
+    rounds = "REPEAT 600 {\nX_ERROR(0.002) 1\nM 0 1\nDETECTOR rec[-2]\nDETECTOR rec[-1]\n}"
+    program = ms.compile(f"H 0\n{rounds}\nOBSERVABLE_INCLUDE(0) rec[-1]", outputs="detectors")
+    assert "unfold" in program.inspect().lower()
+    explanation = ms.explain(program, 0, 0, k=1)
+    (fault,) = explanation.faults
+    assert explanation.fault_determined_detectors == tuple(range(1, 1200, 2))
+    assert fault.detectors == tuple(range(2 * fault.loop_turns[0] + 1, 1200, 2))
+    assert tuple(index for index in explanation.detectors if index % 2) == fault.detectors
+
+    estimate = ms.estimate_error_rate(ms.compile(program.circuit, "all"), 1000, seed=1)
+    assert estimate.kept_share == pytest.approx(0.5 * 0.998**600, rel=1e-10)
+
+
 def test_long_lists_of_twins_are_cut_and_counted():
     program = ms.compile("REPEAT 5000 {\nX_ERROR(0.001) 0\n}\nM 0")
     for options, listed in (({}, 100), ({"max_same_effect": 10**6}, 4999)):
