@@ -11,7 +11,7 @@ namespace magicshot::gpu::parity {
 /// FP32 it is about one in 1e6, and a probe has fewer than 100 draws; this allows ten times the
 /// rows expected, and two more so that a short run is not unlucky.
 constexpr double differing_rows_tolerance(Precision precision, u64 shots) {
-  return precision == Precision::Fp64 ? 0 : static_cast<double>(2 + shots / 1000);
+  return precision == Precision::Fp64 ? 0 : 2 + static_cast<double>(shots) / 1000;
 }
 
 /// Of an expectation value or a log-probability. About 100 actions each round the amplitudes by
