@@ -1,5 +1,7 @@
 #include "api/checks.h"
 
+#include <sys/random.h>
+
 #include <algorithm>
 #include <random>
 #include <string>
@@ -38,6 +40,7 @@ void check_threads(std::optional<unsigned> threads) {
 
 u64 seed_or_entropy(std::optional<u64> seed) {
   if (seed) return *seed;
+  if (u64 drawn = 0; getentropy(&drawn, sizeof drawn) == 0) return drawn;
   std::random_device entropy;
   return u64{entropy()} << 32 | entropy();
 }
