@@ -29,7 +29,7 @@ std::size_t state_bytes(u32 width) {
 /// Small states are cheap to keep and recur, so all are kept; wide ones only on common ways.
 TableWalker::Policy table_policy(const Plan& plan, std::size_t budget_bytes) {
   constexpr u32 kWidestKeptAlways = 8;
-  if (plan.peak_width <= kWidestKeptAlways) return {budget_bytes, 4, 0, true};
+  if (plan.peak_width <= kWidestKeptAlways) return {budget_bytes, 4, 4, true};
   return {budget_bytes, 1, 2, false};
 }
 

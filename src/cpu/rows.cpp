@@ -30,17 +30,22 @@ u64 spread(u8 bits) {
 template <std::size_t kPiece, typename WritePiece>
 void write_pieces(const Batch& batch, const Section& section, u8* out, std::size_t size,
                   WritePiece write_piece) {
-  const u8* const end = out + size * batch.num_live;
-  for (const u32 shot : std::span(batch.live).first(batch.num_live)) {
-    const u8* const bits = section_of(batch, shot, section);
+  if (size == 0) return;
+  const u8* const first = section_of(batch, 0, section);
+  const std::size_t stride = batch.words * sizeof(u64);
+  const std::span<const u32> live = std::span(batch.live).first(batch.num_live);
+  const std::size_t careful = std::min(live.size(), (kPiece + size - 2) / size);
+  for (const u32 shot : live.first(live.size() - careful)) {
+    write_piece(out, first + shot * stride, 0);
+    for (std::size_t done = kPiece; done < size; done += kPiece)
+      write_piece(out + done, first + shot * stride, done);
+    out += size;
+  }
+  for (const u32 shot : live.last(careful)) {
     for (std::size_t done = 0; done < size; done += kPiece) {
-      if (static_cast<std::size_t>(end - out) >= done + kPiece) [[likely]] {
-        write_piece(out + done, bits, done);
-      } else {
-        u8 piece[kPiece];
-        write_piece(piece, bits, done);
-        std::memcpy(out + done, piece, std::min(kPiece, size - done));
-      }
+      u8 piece[kPiece];
+      write_piece(piece, first + shot * stride, done);
+      std::memcpy(out + done, piece, std::min(kPiece, size - done));
     }
     out += size;
   }

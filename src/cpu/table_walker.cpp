@@ -1,13 +1,22 @@
 #include "cpu/table_walker.h"
 
 #include <algorithm>
+#include <cstdint>
 
 namespace magicshot::cpu {
 namespace {
 
 constexpr u32 kSightingBits = 16;
+constexpr std::size_t kCachedBytes = std::size_t{1} << 19;
 // So that adding 1 to an edge's `next` carries only at the end.
 static_assert(DecisionEdge::kFinished == ~0U);
+
+/// `next` need not be a node; a prefetch of no memory does nothing.
+void prefetch_node(const DecisionNode* nodes, u32 next) {
+  const auto index = static_cast<std::int32_t>(next);
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(nodes) +
+                                                   index * std::intptr_t{sizeof *nodes}));
+}
 
 }  // namespace
 
@@ -24,7 +33,7 @@ TableWalker::TableWalker(const Plan& plan, const std::vector<Stage>& stages, con
       sightings_(std::size_t{1} << kSightingBits),
       node_numbers_(1 + sign_words_),
       effects_(words_),
-      leading_(std::size_t{plan.num_draws + 7} / 8 * 2 * kGroupShots),
+      leading_(std::size_t{plan.num_draws + Shortcut::kWindow} / 4 * kGroupShots),
       trial_(words_) {
   for (std::size_t stage = plan.num_draws; stage-- > 0;) {
     u64* const unread = unread_.data() + stage * sign_words_;
@@ -56,11 +65,18 @@ template <typename Words>
 [[gnu::noinline]] void TableWalker::look_up_roots(Batch& batch, Words sign_words) {
   const u64* const frames = batch.frames.data();
   const u64* const all_signs = unread_.data();
-  for (u32 i = 0, count = batch.num_live, words = words_; i < count; ++i) {
-    u64 signs[kMostTableSigns / 64];
-    const u32 shot = batch.live[i];
+  const u32 count = batch.num_live;
+  u64 signs[kMostTableSigns / 64] = {};
+  const auto hash_signs = [&, words = words_](u32 shot) {
     for (u32 w = 0; w < sign_words; ++w) signs[w] = frames[shot * words + w] & all_signs[w];
-    const u64 hash = roots_.hash(signs, sign_words);
+    return roots_.hash(signs, sign_words);
+  };
+  if (roots_.bytes() > kCachedBytes) {
+    for (u32 i = 0; i < count; ++i) roots_.prefetch(hash_signs(batch.live[i]));
+  }
+  for (u32 i = 0; i < count; ++i) {
+    const u32 shot = batch.live[i];
+    const u64 hash = hash_signs(shot);
     if (!roots_.find(signs, hash, sign_words, entries_[i])) [[unlikely]] {
       entries_[i] = explore_root(batch, shot, signs, hash);
     }
@@ -71,11 +87,13 @@ template <typename Words>
 [[gnu::noinline]] u32 TableWalker::enter(Batch& batch, Words words) {
   u64* const frames = batch.frames.data();
   const u64* const effects = effects_.keys().data();
+  const DecisionNode* const nodes = nodes_.data();
   u64 count = 0;
   for (u32 i = 0, live = batch.num_live; i < live; ++i) {
     const u64 shot = batch.live[i];
     const DecisionEdge edge = entries_[i];
     xor_frame(frames + shot * words, effects + std::size_t{edge.effect} * words, words);
+    prefetch_node(nodes, edge.next);
     positions_[count] = u64{edge.next} << 32 | count << 16 | shot;
     walking_[count] = static_cast<u32>(shot);
     count += static_cast<u64>(edge.next != DecisionEdge::kFinished);
@@ -97,17 +115,17 @@ template <typename Words>
     const DecisionNode& node = nodes[position >> 32];
     u64* const frame = frames + std::size_t{shot} * words;
     const std::size_t draw = node.draw;
-    const u64 failed = shared_bits(frame, checked + draw * words, words);
     const auto drawn = static_cast<u16>(leading[draw / 4 * kGroupShots + place] >> (draw % 4 * 16));
     DecisionEdge edge = node.edges[(drawn - node.odds.leading()) >> 31];
     if (drawn == node.odds.leading() || edge.next == DecisionEdge::kUnknown) [[unlikely]] {
-      if (failed != 0) continue;
       edge = explore_edge(batch, shot, position >> 32,
                           draw_outcome(batch.random(shot), node.draw, drawn, node.odds));
       nodes = nodes_.data();
       effects = effects_.keys().data();
     }
     xor_frame(frame, effects + std::size_t{edge.effect} * words, words);
+    const u64 failed = shared_bits(frame, checked + (draw + 1) * words, words);
+    prefetch_node(nodes, edge.next);
     *kept = u64{edge.next} << 32 | static_cast<u32>(position);
     kept += (failed | (u64{edge.next} + 1) >> 32) == 0 ? 1 : 0;
   }
@@ -119,10 +137,9 @@ template <typename Words>
   for (u64& position : std::span(positions_).first(count)) {
     if (position >> 32 >= shortcuts.size()) continue;
     const Shortcut& shortcut = shortcuts[position >> 32];
-    const u64* const low =
-        &leading_[std::size_t{shortcut.block} * 2 * kGroupShots + static_cast<u16>(position >> 16)];
-    position =
-        u64{shortcut.destination(low[0], low[kGroupShots])} << 32 | static_cast<u32>(position);
+    const u64* const leading =
+        &leading_[shortcut.first_draw / 4 * kGroupShots + static_cast<u16>(position >> 16)];
+    position = u64{shortcut.destination(leading, kGroupShots)} << 32 | static_cast<u32>(position);
   }
 }
 
@@ -153,8 +170,9 @@ DecisionEdge TableWalker::explore_edge(Batch& batch, u32 shot, u32 node, bool ou
   if (next_stage == plan_.num_draws) {
     edge = edge_to(DecisionEdge::kFinished, frame);
   } else if (frames_overlap(trial_.data(), cache_.checked_before(next_stage), words_)) {
+    if (origin.gate_after) return {DecisionEdge::kFinished, 0};
     edge = edge_to(static_cast<u32>(nodes_.size()), frame);
-    nodes_.push_back({Odds{0}, next_stage, {}});
+    nodes_.push_back({Odds{0}, origin.at.stage, {}});
     origins_.push_back({origin.at, outcome});
   } else if (origins_[node].visits[side]++ < policy_.edge_patience || !has_room()) {
     // The cache draws the real outcome again, and gets the same one.
@@ -210,7 +228,10 @@ bool TableWalker::has_room() const {
 }
 
 DecisionTable TableWalker::table() const {
-  DecisionTable table{sign_words_, {}, {}, nodes_, effects_.keys(), 0};
+  DecisionTable table{sign_words_, {}, {}, {nodes_.begin(), nodes_.end()}, effects_.keys(), 0};
+  // Here Checks are tested after a node's draw, and in the table before it.
+  for (std::size_t i = 0; i < nodes_.size(); ++i)
+    table.nodes[i].draw += origins_[i].gate_after ? 1 : 0;
   roots_.for_each([&](const u64* signs, DecisionEdge edge) {
     table.root_signs.insert(table.root_signs.end(), signs, signs + sign_words_);
     table.roots.push_back(edge);

@@ -85,7 +85,7 @@ class TableWalker final : public Walker {
   std::vector<u8> sightings_;
   /// From a Standing and the signs still to be read.
   WordMap<u64> node_numbers_;
-  std::vector<DecisionNode> nodes_;
+  AlignedVector<DecisionNode> nodes_;
   std::vector<Origin> origins_;
   WordTable effects_;
   Shortcuts shortcuts_;
