@@ -12,6 +12,8 @@ constexpr double kLeastTrialShots = 512;
 constexpr double kMostTrialShots = 1 << 24;
 /// A table is rebuilt only for at least this many times the trial shots.
 constexpr double kLeastTableGrowth = 4;
+constexpr double kLeastMisses = 32;
+constexpr double kLeastUsefulHitRate = 0.05;
 /// The first build is kept short, since until then its cost is a guess.
 constexpr double kMostSecondsOfFirstTable = 1;
 constexpr double kMostSecondsOfTable = 30;
@@ -52,11 +54,12 @@ u64 Advisor::table_due(u64 shots_left) const {
 }
 
 void Advisor::built_table(u64 trial_shots, double seconds, double hit_rate, bool whole) {
-  const double miss_rate = 1 - hit_rate;
-  table_can_improve_ = whole && miss_rate < 0.9 * miss_rate_;
+  // The hit rate comes from a trial of its own, which is too small to see rarer misses than this.
+  const double miss_rate = std::max(1 - hit_rate, kLeastMisses / static_cast<double>(trial_shots));
+  table_can_improve_ = whole && hit_rate >= kLeastUsefulHitRate;
   trial_shots_ = trial_shots;
   seconds_per_trial_ = std::max(seconds / static_cast<double>(trial_shots), 1e-9);
-  miss_rate_ = miss_rate;
+  miss_rate_ = std::min(1.0, miss_rate);
   // What was spent still counts towards generated kernels, less what this build has used of it.
   const double spent = std::max(0.0, seconds_spent_ - seconds);
   forget_rate();

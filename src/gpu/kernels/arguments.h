@@ -148,6 +148,7 @@ struct DirectRows {
   u8* measurements;
 };
 
+/// This and the next structs of arguments start with their Batch, for reread().
 struct DrawArguments {
   Batch batch;
   NoiseRecords noise;

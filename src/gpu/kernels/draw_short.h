@@ -95,9 +95,10 @@ template <u32 Words, typename Plan>
 MS_DEVICE Fate draw_shot(const DrawArguments& arguments, u32 row, ShortFrame<Words>& frame) {
   using Frame = ShortFrame<Words>;
   const RowRandom random(arguments.batch, row);
-  if (arguments.injected) frame.flip(Frame(arguments.batch.frame(row), frame.used()));
+  if (arguments.injected)
+    frame.flip(Frame(arguments.batch.frame(row), Plan::shape(arguments).words));
   Plan::add_noise(frame, reread(arguments).noise, random);
-  if (frame.meets(Frame(Plan::shape(arguments).screened, frame.used()))) return Fate::Discarded;
+  if (frame.meets(Frame(Plan::shape(arguments).screened, Words))) return Fate::Discarded;
   if (!Plan::shape(arguments).has_steps) return Fate::Kept;
   if (arguments.table.slots == nullptr) return Fate::Pending;
   return walk_table(reread(arguments).table, Plan::shape(arguments), random, frame);
@@ -106,15 +107,14 @@ MS_DEVICE Fate draw_shot(const DrawArguments& arguments, u32 row, ShortFrame<Wor
 /// Shared memory has `widest_row` bytes for each thread.
 template <u32 Words, typename Plan = AnyPlan>
 MS_DEVICE void draw_short_shots(const DrawArguments& arguments) {
-  const ByteSection observables = Plan::shape(arguments).observables;
-  const u32 observable_mask = static_cast<u32>((u64{1} << observables.bits) - 1);
   const u32 shots = arguments.batch.shots;
   u8* stage = shared_memory() + (thread_index() - lane_index()) * arguments.widest_row;
-  Tally tally(observables.bits);
+  Tally tally(Plan::shape(arguments).observables.bits);
   MS_KEEP_LOOP
   for (u32 first = grid_index() - lane_index(); first < shots; first += grid_size()) {
     const u32 row = first + lane_index();
-    ShortFrame<Words> frame(Plan::shape(arguments).initial, Plan::shape(arguments).words);
+    auto frame =
+        ShortFrame<Words>::of_shape(Plan::shape(arguments).initial, Plan::shape(arguments).words);
     const Fate fate = row < shots ? draw_shot<Words, Plan>(arguments, row, frame) : Fate::Discarded;
 
     const Batch& batch = reread(arguments).batch;
@@ -125,6 +125,8 @@ MS_DEVICE void draw_short_shots(const DrawArguments& arguments) {
     if (Plan::shape(arguments).has_steps) {
       append_together(fate == Fate::Pending, row, batch.pending, batch.num_pending);
     }
+    const ByteSection observables = Plan::shape(arguments).observables;
+    const auto observable_mask = static_cast<u32>((u64{1} << observables.bits) - 1);
     const u32 ones =
         fate == Fate::Kept ? frame.bits_from(observables.first_byte) & observable_mask : 0;
     tally.add(fate == Fate::Kept, ones, ones != 0);

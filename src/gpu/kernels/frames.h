@@ -23,14 +23,19 @@ class ShortFrame {
     for (u32 i = 0; i < Words; ++i) words_[i] = has(i) ? frame[i] : 0;
   }
 
+  /// From one of the lists of a FrameShape, which end in zeros.
+  MS_DEVICE static ShortFrame of_shape(const u64 (&frame)[kMaxShortWords], u32 used) {
+    ShortFrame whole(frame, Words);
+    whole.used_ = used;
+    return whole;
+  }
+
   MS_DEVICE void store(u64* frame) const {
     MS_UNROLL
     for (u32 i = 0; i < Words; ++i) {
       if (has(i)) frame[i] = words_[i];
     }
   }
-
-  [[nodiscard]] MS_DEVICE u32 used() const { return used_; }
 
   template <u32 Index>
   [[nodiscard]] MS_DEVICE u64 word() const {

@@ -95,9 +95,9 @@ MS_DEVICE bool run_classical_step(Shot<Real, Crew, MemoryFrame>& shot, const Ste
 
 template <u32 Bits, typename Real, typename Crew>
 MS_DEVICE void interpret(Shot<Real, Crew, MemoryFrame>& shot) {
-  const ActionArguments& arguments = shot.arguments();
   MS_KEEP_LOOP
-  for (u32 i = 0; i < arguments.num_steps; ++i) {
+  for (u32 i = 0; i < shot.arguments().num_steps; ++i) {
+    const ActionArguments& arguments = shot.arguments();
     const Step& step = arguments.steps[i];
     if (step.kind != StepKind::Sweep) {
       if (!run_classical_step(shot, step)) return;

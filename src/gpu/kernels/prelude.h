@@ -89,8 +89,8 @@ MS_DEVICE void sync_wave() {
 }
 #endif
 
-/// The kernel's whole argument. AMD's compiler would otherwise hold every field in a scalar
-/// register from the start, and run out of them.
+/// The kernel's argument, or a part that it starts with. AMD's compiler would otherwise hold every
+/// field in a scalar register from the start, and run out of them.
 template <typename Arguments>
 MS_DEVICE const Arguments& reread(const Arguments& arguments) {
 #if defined(__AMDGCN__) && !defined(__SPIRV__)

@@ -14,7 +14,7 @@ class RowRandom {
     PhiloxBlock x{static_cast<u32>(shot_), static_cast<u32>(shot_ >> 32), index,
                   stream_word(stream, block)};
     MS_UNROLL
-    for (const RoundKey& key : batch_.keys) {
+    for (const RoundKey& key : reread(batch_).keys) {
       x = {multiply_high(kPhiloxMultiplier1, x.w2) ^ x.w1 ^ key.low, kPhiloxMultiplier1 * x.w2,
            multiply_high(kPhiloxMultiplier0, x.w0) ^ x.w3 ^ key.high, kPhiloxMultiplier0 * x.w0};
     }
@@ -23,7 +23,8 @@ class RowRandom {
 
   /// For the rare draw whose leading bits tie. The compiler must not prepare for it in advance.
   [[nodiscard]] MS_DEVICE ShotRandom for_tie() const {
-    return {u64{opaque(batch_.keys[0].high)} << 32 | opaque(batch_.keys[0].low), shot_};
+    const RoundKey seed = reread(batch_).keys[0];
+    return {u64{opaque(seed.high)} << 32 | opaque(seed.low), shot_};
   }
 
   /// As draw_outcome(); `threshold` is read only on a tie.

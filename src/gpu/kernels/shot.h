@@ -39,7 +39,7 @@ class Shot {
         row_(row),
         alive_(alive) {}
 
-  [[nodiscard]] MS_DEVICE const ActionArguments& arguments() const { return arguments_; }
+  [[nodiscard]] MS_DEVICE const ActionArguments& arguments() const { return reread(arguments_); }
   [[nodiscard]] MS_DEVICE const Crew& crew() const { return crew_; }
   [[nodiscard]] MS_DEVICE const Amplitudes<Real>& amplitudes() const { return amplitudes_; }
   [[nodiscard]] MS_DEVICE Frame& frame() { return frame_; }
@@ -59,10 +59,10 @@ class Shot {
     const double gap = 65536 * weights_.one - (leading + 0.5) * sum;
     const double margin = 0.51 * sum;
     bool outcome = gap > 0;
-    if (alive_ && (arguments_.forced_outcomes != nullptr || (gap < margin && gap > -margin))) {
+    if (alive_ && (arguments().forced_outcomes != nullptr || (gap < margin && gap > -margin))) {
       const Verdict verdict = decide_closely(
-          weights_, kFloor, draws_.random().for_tie(), draw, arguments_.forced_outcomes,
-          crew_.lane() == 0 ? arguments_.forced_shares : nullptr);
+          weights_, kFloor, draws_.random().for_tie(), draw, arguments().forced_outcomes,
+          crew_.lane() == 0 ? arguments().forced_shares : nullptr);
       outcome = verdict == Verdict::One;
       alive_ = verdict != Verdict::Impossible;
     }
@@ -74,7 +74,7 @@ class Shot {
     if (alive_ && crew_.lane() == 0) {
       const double zero = sign % 2 != 0 ? weights_.one : weights_.zero;
       const double one = sign % 2 != 0 ? weights_.zero : weights_.one;
-      arguments_.exp_vals[u64{row_} * arguments_.num_exp_vals + column] =
+      arguments().exp_vals[u64{row_} * arguments().num_exp_vals + column] =
           (zero - one) / (zero + one);
     }
   }
@@ -95,7 +95,7 @@ class Shot {
       MS_KEEP_LOOP
       for (u32 i = terms.begin + (Frame::kInMemory ? crew_.lane() : 0); i < terms.end;
            i += stride) {
-        frame_.flip(arguments_.terms[i].word, arguments_.terms[i].bits);
+        frame_.flip(arguments().terms[i].word, arguments().terms[i].bits);
       }
     }
     crew_.sync();
@@ -103,7 +103,7 @@ class Shot {
 
   /// Returns whether there is any reason to go on.
   [[nodiscard]] MS_DEVICE bool check(bool rejected) {
-    if (rejected && arguments_.forced_outcomes == nullptr) alive_ = false;
+    if (rejected && arguments().forced_outcomes == nullptr) alive_ = false;
     return crew_.any(alive_);
   }
 
@@ -111,7 +111,7 @@ class Shot {
     if (alive_ && (!Frame::kInMemory || crew_.lane() == 0)) {
       MS_KEEP_LOOP
       for (u32 i = folds.begin; i < folds.end; ++i) {
-        const Fold fold = arguments_.folds[i];
+        const Fold fold = arguments().folds[i];
         frame_.flip(fold.target, fold.of(frame_.word(fold.source)));
       }
     }
@@ -122,9 +122,9 @@ class Shot {
   MS_DEVICE void finish() const {
     if (crew_.lane() != 0) return;
     if (alive_) {
-      frame_.store(arguments_.batch.frame(row_));
+      frame_.store(arguments().batch.frame(row_));
     } else {
-      arguments_.batch.kept[row_] = 0;
+      arguments().batch.kept[row_] = 0;
     }
   }
 

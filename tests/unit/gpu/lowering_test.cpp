@@ -109,6 +109,14 @@ TEST(Advisor, BuildsOnlyWhatARunWillRepay) {
   EXPECT_TRUE(advisor.kernels_due(0, 3));
 }
 
+TEST(Advisor, DoesNotTakeASmallTrialWithoutMissesForAPerfectTable) {
+  Advisor advisor(100, 1'000'000);
+  advisor.built_table(600, 0.01, 1, true);
+  advisor.sampled(1'000'000, 0.01);
+  advisor.sampled(1'000'000, 0.01);
+  EXPECT_GT(advisor.table_due(1'000'000'000), 600U);
+}
+
 TEST(Advisor, GivesUpOnATableThatDoesNotHelp) {
   for (const double hit_rate : {0.01, 0.8}) {
     Advisor advisor(100, 10'000);
