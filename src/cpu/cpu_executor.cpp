@@ -200,6 +200,7 @@ class CpuExecutor final : public Executor {
     for (unsigned worker = 0; worker < threads_.size(); ++worker) {
       if (threads_[worker]) begin(*threads_[worker], worker);
     }
+    // A worker that is stopped part of the way through a batch is dropped with its tables.
     const auto run_one = [&](std::size_t index, unsigned worker) {
       std::unique_ptr<Thread>& thread = threads_[worker];
       try {
@@ -208,10 +209,10 @@ class CpuExecutor final : public Executor {
         ++finished;
         thread->pulse.beat();
       } catch (const Stopped&) {
-        return;
+        thread.reset();
       } catch (...) {
         stop = true;
-        thread.reset();  // its tables may be half written
+        thread.reset();
         throw;
       }
     };

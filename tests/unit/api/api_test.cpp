@@ -46,6 +46,20 @@ TEST(Api, ACallCanBeStoppedAndIsNeverEnteredTwice) {
   EXPECT_EQ(Totals(sampler.sample_survivors(100000, {.seed = 1})), before);
 }
 
+// Nearly every shot of this circuit works on amplitudes, so the workers are stopped in mid-batch.
+TEST(Api, WorkersThatWereStoppedLeaveNothingBehind) {
+  const Circuit circuit(
+      "REPEAT 6 {\nR_X(0.3) 0 1 2 3 4 5 6 7\nCX 0 1 2 3 4 5 6 7 1 2 3 4 5 6 7 0\nR_Z(0.2) 0 1 2 3 "
+      "4 5 6 7\n"
+      "DEPOLARIZE1(0.1) 0 1 2 3 4 5 6 7\nM 0\nOBSERVABLE_INCLUDE(0) rec[-1]\n}");
+  Sampler sampler(compile(circuit, {.optimize = false}), {.threads = 3});
+  const Totals before = sampler.sample_survivors(2000, {.seed = 1});
+  struct Stop {};
+  EXPECT_THROW(sampler.sample_survivors(u64{1} << 40, {.progress = [](double) { throw Stop{}; }}),
+               Stop);
+  EXPECT_EQ(Totals(sampler.sample_survivors(2000, {.seed = 1})), before);
+}
+
 TEST(Reference, TakesTheLikelierOutcomeAndBreaksTiesTowardsPlusOne) {
   const Circuit circuit(
       "R_X(0.51) 0\nR_X(0.49) 1\nH 2 3\nX_ERROR(1) 1\nM 0 1 2 !3\nR_Y(0.3) 4\nMY 4");
