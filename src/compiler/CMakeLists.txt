@@ -7,6 +7,7 @@ target_sources(magicshot PRIVATE
   distribution.cpp
   draft.cpp
   effects.cpp
+  hoist.cpp
   narrow.cpp
   noise_collector.cpp
   noise_sweep.cpp

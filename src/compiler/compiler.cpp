@@ -4,6 +4,7 @@
 
 #include "compiler/assemble.h"
 #include "compiler/effects.h"
+#include "compiler/hoist.h"
 #include "compiler/narrow.h"
 #include "compiler/tidy.h"
 #include "magicshot/limits.h"
@@ -31,6 +32,7 @@ Compiled compile_plan(const Circuit& circuit, const Request& request, const Prog
       share_signs(draft, injected, pulse);
     }
     trim_unseen_tail(draft);
+    hoist_rotations(draft);
   }
 
   const u32 width = peak_width(draft.actions);

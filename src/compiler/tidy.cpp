@@ -88,35 +88,40 @@ void share_signs(Draft& draft, bool sites_are_sources, Pulse& pulse) {
   if (!sites_are_sources) std::swap(set_aside, draft.sources.sites);
 
   const u32 first_sign = draft.sinks.first_sign();
+  // For each sign, the signs that it is a difference from.
+  std::vector<Sinks> sources(groups.size());
   std::vector<bool> linked(groups.size());
-  for (const BitLink& link : draft.links) {
-    if (link.source < first_sign) continue;
-    for (const u32 sink : {link.source, link.target}) linked[sink - first_sign] = true;
+  for (; !draft.links.empty() && draft.links.back().source >= first_sign; draft.links.pop_back()) {
+    const BitLink link = draft.links.back();
+    sources[link.target - first_sign].push_back(link.source - first_sign);
+    linked[link.source - first_sign] = linked[link.target - first_sign] = true;
   }
 
   // The first sign of a group carries the group's value; its constant moves into the actions.
   std::vector<Sinks> images(groups.size());
+  std::vector<u32> sink_of_linked(groups.size());
   std::unordered_map<u64, u32> sink_of_group{{0, kNoBit}};
   u32 next_sink = first_sign;
   for (Action& action : draft.actions) {
     u32* const input = input_of(action);
     if (input == nullptr || *input == kNoBit) continue;
     const u32 sign = *input - first_sign;
-    if (linked[sign]) {
-      images[sign] = {* input = next_sink++};
-      continue;
+    const bool constant = std::ranges::binary_search(draft.constant, *input);
+    if (!linked[sign]) {
+      if (constant) negate_input(action);
+      const auto [shared, is_first] = sink_of_group.try_emplace(groups[sign], next_sink);
+      if (is_first) images[sign] = {next_sink++};
+      *input = shared->second;
+    } else if (groups[sign] == 0 && !constant && sources[sign].size() == 1) {
+      *input = sink_of_linked[sign] = sink_of_linked[sources[sign][0]];
+    } else {
+      images[sign] = {* input = sink_of_linked[sign] = next_sink++};
+      for (const u32 source : sources[sign])
+        draft.links.push_back({sink_of_linked[source], *input});
     }
-    if (std::ranges::binary_search(draft.constant, *input)) negate_input(action);
-    const auto [shared, is_first] = sink_of_group.try_emplace(groups[sign], next_sink);
-    if (is_first) images[sign] = {next_sink++};
-    *input = shared->second;
   }
   std::erase_if(draft.constant,
                 [&](u32 sink) { return sink >= first_sign && !linked[sink - first_sign]; });
-  for (BitLink& link : draft.links) {
-    if (link.source < first_sign) continue;
-    link = {images[link.source - first_sign][0], images[link.target - first_sign][0]};
-  }
   substitute_signs(draft, images, pulse);
   draft.sinks.signs = next_sink - first_sign;
 }

@@ -2,7 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
+#include <complex>
+#include <numbers>
+#include <utility>
 
 #include "compiler/distribution.h"
 #include "magicshot/errors.h"
@@ -79,6 +83,35 @@ TEST(Compiler, LongRunsOfDetectorsKeepTheirValues) {
       ASSERT_NE(rows.detectors.flat()[i], rows.measurements.flat()[i]) << i;
     }
   }
+}
+
+// With so many rotations the signs are held as differences, and only every other one can change.
+TEST(Compiler, LongRunsOfRotationsKeepTheirSigns) {
+  constexpr int kTurns = 3000;
+  constexpr double kFlip = 0.001;
+  const Circuit circuit(
+      "RX 0\n" +
+      repeated(kTurns,
+               "R_Z(0.0001) 0\nH 1\nR_Z(0.0002) 0\nX_ERROR(0.001) 0\nX 0\nR_Z(0.0001) 0\nX 0") +
+      "MX 0");
+  // The sums of exp(i·phase) over the histories with an even and with an odd number of flips.
+  std::complex<double> even = 1;
+  std::complex<double> odd = 0;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    const auto turn_by = [&](double half_turns) {
+      even *= std::polar(1.0, half_turns * std::numbers::pi);
+      odd *= std::polar(1.0, -half_turns * std::numbers::pi);
+    };
+    turn_by(0.0003);
+    odd = kFlip * std::exchange(even, (1 - kFlip) * even + kFlip * odd) + (1 - kFlip) * odd;
+    turn_by(-0.0001);
+  }
+  const Program program = compile(circuit);
+  EXPECT_LT(program.summary().rotations, kTurns + 2);
+  constexpr u64 kShots = 20000;
+  const SampleResult rows = Sampler(program).sample(kShots, {.seed = 2});
+  EXPECT_TRUE(testing::count_follows(std::ranges::count(rows.measurements.flat(), 1), kShots,
+                                     (1 - (even + odd).real()) / 2));
 }
 
 TEST(Compiler, DescribingSitesDoesNotChangeThePlan) {

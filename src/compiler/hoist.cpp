@@ -1,0 +1,57 @@
+#include "compiler/hoist.h"
+
+#include <utility>
+
+#include "compiler/pauli.h"
+
+namespace magicshot::compiler {
+namespace {
+
+constexpr std::size_t kLookBack = 256;
+
+template <typename Turning>
+void add_angle(Turning& into, const Rotate& rotate, bool negated) {
+  const double sin = negated ? -rotate.sin : rotate.sin;
+  const double cos = std::exchange(into.cos, into.cos * rotate.cos - into.sin * sin);
+  into.sin = into.sin * rotate.cos + cos * sin;
+}
+
+void add_rotation(std::vector<Action>& actions, const Rotate& rotate, u32 width) {
+  const PauliMask& axis = rotate.pauli;
+  std::size_t place = actions.size();
+  for (std::size_t i = actions.size(); i-- > 0 && actions.size() - i < kLookBack;) {
+    if (auto* earlier = std::get_if<Rotate>(&actions[i])) {
+      if (anticommute(earlier->pauli, axis)) break;
+      if (earlier->pauli.x == axis.x && earlier->pauli.z == axis.z &&
+          earlier->sign_bit == rotate.sign_bit) {
+        return add_angle(*earlier, rotate, earlier->pauli.phase != axis.phase);
+      }
+    } else if (auto* promote = std::get_if<Promote>(&actions[i])) {
+      const u64 bit = u64{1} << --width;
+      if (axis.x == bit && axis.z == 0 && rotate.sign_bit == kNoBit)
+        return add_angle(*promote, rotate, axis.phase != 0);
+      if (((axis.x | axis.z) & bit) != 0) break;
+      place = i;
+    } else {
+      break;
+    }
+  }
+  actions.insert(actions.begin() + static_cast<std::ptrdiff_t>(place), rotate);
+}
+
+}  // namespace
+
+void hoist_rotations(Draft& draft) {
+  u32 width = 0;
+  for (const Action& action : std::exchange(draft.actions, {})) {
+    if (const auto* rotate = std::get_if<Rotate>(&action)) {
+      add_rotation(draft.actions, *rotate, width);
+      continue;
+    }
+    if (std::holds_alternative<Promote>(action)) ++width;
+    if (std::holds_alternative<Measure>(action)) --width;
+    draft.actions.push_back(action);
+  }
+}
+
+}  // namespace magicshot::compiler
