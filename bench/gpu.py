@@ -98,14 +98,7 @@ def differing_rows(one: ms.Sampler, other: ms.Sampler, shots: int) -> int:
     return len(np.union1d(*rows))
 
 
-def profile(call: Callable[[], object]) -> None:
-    """Marks a call for `ncu --profile-from-start off`."""
-    cupy.cuda.profiler.start()
-    call()
-    cupy.cuda.profiler.stop()
-
-
-def measure_circuit(path: Path, device: str, warm_up: float, profiled: bool) -> dict[str, Any]:
+def measure_circuit(path: Path, device: str, warm_up: float) -> dict[str, Any]:
     circuit = ms.Circuit.from_file(path)
     program = ms.compile(circuit, outputs=PARITIES)
     postselected = ms.compile(circuit, postselection_mask="all", outputs=PARITIES)
@@ -120,13 +113,6 @@ def measure_circuit(path: Path, device: str, warm_up: float, profiled: bool) -> 
     totals = sampler_of(postselected, "generated")
     totals.sample_survivors(1)
     result["totals"] = steady_rate(totals.sample_survivors, 10**12, warm_up)
-    if profiled:
-        shots = min(rows.max_batch_shots, int(result["device"] / 200))
-        profile(lambda: rows.sample(shots, bit_packed=True, on_device=True))
-        shots = min(totals.max_batch_shots, int(result["totals"] / 200))
-        profile(lambda: totals.sample_survivors(shots))
-        return result
-
     result["host"] = rows_rate(rows, False)
     most_shots = HOST_BYTES // row_bytes(program)
     result["new_arrays"] = steady_rate(lambda n: rows.sample(n, bit_packed=True), most_shots)
@@ -206,7 +192,7 @@ def draw_chart(results: dict[str, Any], path: Path) -> None:
     axes.set_yticks(range(len(circuits)), list(circuits))
     axes.invert_yaxis()
     axes.set(xscale="log", xlim=(1e6, None), xlabel="shots a second", title=results["gpu"])
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside lower center", ncols=len(labels))
     figure.savefig(path)
 
 
@@ -216,7 +202,6 @@ def main() -> None:
     parser.add_argument("--circuits", nargs="+", default=CIRCUITS)
     parser.add_argument("--device", default="gpu")
     parser.add_argument("--warm-up", type=float, default=2.0, help="seconds for each sampler")
-    parser.add_argument("--profile", action="store_true", help="only mark one batch each for ncu")
     parser.add_argument("--json", type=Path)
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
@@ -229,18 +214,14 @@ def main() -> None:
     }
     print(results["gpu"], {key: f"{rate / 1e9:.1f} GB/s" for key, rate in results["copy"].items()})
     with tempfile.TemporaryDirectory() as cache:
-        if not arguments.profile:
-            os.environ["MAGICSHOT_CACHE_DIR"] = cache
+        os.environ["MAGICSHOT_CACHE_DIR"] = cache
         tiny = ms.compile("H 0\nT 0\nMX 0")
         results["very_first_rows_seconds"] = seconds_of(lambda: ms.Sampler(tiny, device).sample(10))
         for name in arguments.circuits:
             path = arguments.folder / f"{name}.stim"
-            result = measure_circuit(path, device, arguments.warm_up, arguments.profile)
+            result = measure_circuit(path, device, arguments.warm_up)
             results["circuits"][name] = result
-            if not arguments.profile:
-                print_circuit(name, result, results["copy"]["to_host"])
-    if arguments.profile:
-        return
+            print_circuit(name, result, results["copy"]["to_host"])
     results["sweep_fp64"] = sweep_bandwidth(device, "fp64")
     results["sweep_fp32"] = sweep_bandwidth(device, "fp32")
     results["fp32_value_error"] = fp32_value_error(device)
