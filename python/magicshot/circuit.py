@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, overload
@@ -16,7 +17,7 @@ from magicshot._arguments import MAX_SHOTS, device_name, whole_number
 from magicshot._extras import require
 from magicshot._pickles import restored, stored
 from magicshot._stim_objects import exact_text
-from magicshot.errors import ArgumentError
+from magicshot.errors import ArgumentError, CircuitError
 from magicshot.files import Path, replacing
 from magicshot.instructions import GateArguments, Operation, append_gate, operation_from_native
 from magicshot.targets import TargetLike, native_targets
@@ -29,16 +30,25 @@ if TYPE_CHECKING:
 
 CircuitLike: TypeAlias = "Circuit | Operation | str | bytes | stim.Circuit"
 
+_QASM_HEADER = re.compile(
+    rb"(?:^|\r)(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*OPENQASM\b", re.MULTILINE
+)
+
 
 class Circuit:
     """A quantum circuit: Stim's language, with T gates, rotations and the other additions.
 
     It is made from text, a `stim.Circuit` or another Circuit. As in Stim, a record target may look
     back past the start, so that circuits can be built from parts; compiling checks the whole.
+    `stim_program_text` is Stim's name for `text`.
     """
 
-    def __init__(self, stim_program_text: CircuitLike = "") -> None:
-        self._hold(_to_native(stim_program_text))
+    def __init__(
+        self, text: CircuitLike = "", *, stim_program_text: CircuitLike | None = None
+    ) -> None:
+        if stim_program_text is not None and text != "":
+            raise TypeError("give text or stim_program_text, not both")
+        self._hold(_to_native(text if stim_program_text is None else stim_program_text))
 
     def _hold(self, native: _core.Circuit) -> None:
         self._native = native
@@ -53,15 +63,28 @@ class Circuit:
         return circuit
 
     @staticmethod
-    def from_file(file: Path | IO[Any]) -> Circuit:
-        """Reads a path or an open file. A path named *.qasm holds OpenQASM 2."""
-        if isinstance(file, str | os.PathLike):
-            return Circuit._of(_core.Circuit.from_file(os.fspath(file)))
-        return Circuit(file.read())
+    def from_file(
+        path: Path | IO[Any] | None = None, *, file: Path | IO[Any] | None = None
+    ) -> Circuit:
+        """Reads a whole circuit from a path or an open file; `file` is Stim's name for `path`.
+
+        A path named *.qasm holds OpenQASM 2, as does an open file that has an OPENQASM line.
+        """
+        source = path if file is None else file
+        if source is None or (path is not None and file is not None):
+            raise TypeError("give one path or open file")
+        if isinstance(source, str | bytes | os.PathLike):
+            return Circuit._of(_core.Circuit.from_file(os.fsdecode(source)))
+        text = _encoded(source.read())
+        circuit = Circuit.from_qasm(text) if _is_qasm(text) else Circuit(text)
+        circuit._native.check_records()
+        return circuit
 
     @staticmethod
     def from_qasm(text: str | bytes) -> Circuit:
         """Reads OpenQASM 2, whose angles are in radians."""
+        if not isinstance(text, str | bytes):
+            raise _wrong_type("OpenQASM text", text)
         return Circuit._of(_core.Circuit.from_qasm(_encoded(text)))
 
     @staticmethod
@@ -321,17 +344,37 @@ class Circuit:
 def _to_native(value: Any) -> _core.Circuit:
     """A circuit of the extension that nothing else holds."""
     if isinstance(value, str | bytes):
-        return _core.Circuit.from_text(_encoded(value))
+        return _parsed(_encoded(value))
     if isinstance(value, Circuit | Operation):
         return value._native.copy()
     if isinstance(value, _core.Circuit):
         return value.copy()
     if (text := exact_text(value)) is not None:
         return _to_native(text)
+    raise _wrong_type("circuit text, a Circuit or a stim.Circuit", value)
+
+
+def _parsed(text: bytes) -> _core.Circuit:
+    try:
+        return _core.Circuit.from_text(text)
+    except CircuitError as error:
+        if _is_qasm(text):
+            cause = "this is OpenQASM; read it with Circuit.from_qasm"
+        elif len(text.split()) == 1 and text.lower().endswith((b".stim", b".qasm")):
+            cause = f"{os.fsdecode(text)!r} is a path; read it with Circuit.from_file"
+        else:
+            raise
+        raise CircuitError(f"line {error.line}: {cause}", error.line) from None
+
+
+def _is_qasm(text: bytes) -> bool:
+    # Without its zero bytes, the header is the same in UTF-16 as in UTF-8.
+    return _QASM_HEADER.search(text.replace(b"\0", b"")) is not None
+
+
+def _wrong_type(expected: str, value: object) -> TypeError:
     remedy = "; use Circuit.from_file for a path" if isinstance(value, os.PathLike) else ""
-    raise TypeError(
-        f"expected circuit text, a Circuit or a stim.Circuit, not {type(value).__name__}{remedy}"
-    )
+    return TypeError(f"expected {expected}, not {type(value).__name__}{remedy}")
 
 
 def _encoded(text: str | bytes) -> bytes:

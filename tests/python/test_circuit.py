@@ -214,3 +214,38 @@ def test_the_gate_table_agrees_with_stims():
         assert ours[name].aliases == tuple(sorted(theirs.aliases))
     assert ms.gate_data("t").rotations == (("Z", 0.25, None),)
     assert ms.gate_data("R_XX").rotations == (("XX", 1, 0),)
+
+
+def test_arguments_have_our_names_and_stims(tmp_path):
+    circuit, path = ms.Circuit("T 0"), tmp_path / "c.stim"
+    circuit.to_file(path)
+    assert ms.Circuit(text="T 0") == ms.Circuit(stim_program_text="T 0") == circuit
+    assert ms.Circuit.from_file(path=path) == ms.Circuit.from_file(file=path) == circuit
+    assert ms.Circuit.from_file(bytes(path)) == circuit
+    with pytest.raises(TypeError, match="not both"):
+        ms.Circuit("H 0", stim_program_text="T 0")
+    with pytest.raises(TypeError, match="one path"):
+        ms.Circuit.from_file(path, file=path)
+
+
+QASM = '// état\nOPENQASM 2.0;\ninclude "qelib1.inc";\nqreg q[1];\nt q[0];\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("text", [QASM, QASM.partition("\n")[2], QASM.replace("\n", "\r")])
+def test_an_open_file_may_hold_openqasm(text, encoding):
+    assert ms.Circuit.from_file(io.BytesIO(text.encode(encoding))) == ms.Circuit.from_qasm(QASM)
+
+
+def test_an_open_file_holds_a_whole_circuit():
+    with pytest.raises(ms.CircuitError, match="line 2"):
+        ms.Circuit.from_file(io.StringIO("M 0\nDETECTOR rec[-2]"))
+
+
+def test_the_wrong_reader_names_the_right_one(tmp_path):
+    with pytest.raises(ms.CircuitError, match=r"line 1: .*from_qasm"):
+        ms.Circuit(QASM)
+    with pytest.raises(ms.CircuitError, match=r"line 1: 'circuits/d5.stim' .*from_file"):
+        ms.compile("circuits/d5.stim")
+    with pytest.raises(TypeError, match="from_file"):
+        ms.Circuit.from_qasm(tmp_path / "c.qasm")

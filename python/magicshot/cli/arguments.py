@@ -6,7 +6,6 @@ import argparse
 import decimal
 import errno
 import os
-import re
 import sys
 from collections.abc import Callable
 from typing import IO, TypeAlias
@@ -21,8 +20,6 @@ from magicshot.program import Program, compile
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Run: TypeAlias = Callable[[argparse.Namespace], int | None]
-
-_QASM_HEADER = re.compile(rb"^(\xef\xbb\xbf)?[ \t]*OPENQASM\b", re.MULTILINE)
 
 
 def add_command(
@@ -75,10 +72,7 @@ def standard_input() -> IO[bytes]:
 def read_circuit(path: str | os.PathLike[str] | None) -> Circuit:
     """The circuit in a file, or on standard input for None and "-"."""
     if path is None or path == "-":
-        text = standard_input().read()
-        circuit = Circuit.from_qasm(text) if _QASM_HEADER.search(text) else Circuit(text)
-        circuit._native.check_records()
-        return circuit
+        return Circuit.from_file(standard_input())
     try:
         return Circuit.from_file(path)
     except CircuitError as error:
