@@ -16,6 +16,7 @@ _T = TypeVar("_T")
 
 MAX_SHOTS = 2**63
 MAX_SEED = 2**64 - 1
+MAX_THREADS = 4096
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -43,6 +44,8 @@ def shot_count(value: Any, name: str = "shots") -> int:
 def optional_seed(value: Any) -> int | None:
     if value is None or (type(value) is int and 0 <= value <= MAX_SEED):
         return value
+    if isinstance(value, bool | np.bool_):
+        raise TypeError(f"seed must be a whole number, not {value}; pass flags by keyword")
     return whole_number("seed", value, 0, MAX_SEED)
 
 
@@ -55,7 +58,14 @@ def seed_or_entropy(value: Any) -> int:
 def optional_threads(value: Any) -> int | None:
     if value is None or value == "auto":
         return None
-    return whole_number("threads", value, 1, 2**16)
+    return whole_number("threads", value, 1, MAX_THREADS)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Any other number is likely to be a seed that was given in the flag's place."""
+    if value not in (False, True, None):
+        raise TypeError(f"{name} must be True or False, not {value!r}; pass seed by keyword")
+    return bool(value)
 
 
 def choice(name: str, value: Any, choices: Mapping[str, _T]) -> _T:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy.typing as npt
 
 from magicshot import _core
-from magicshot._arguments import shot_count
+from magicshot._arguments import flag, shot_count
 from magicshot._pickles import restored, stored
 from magicshot.one_off import take_sampler_options
 from magicshot.outputs import OutputChoice
@@ -101,12 +101,12 @@ class FixedFaultSampler:
         progress: Progress | None = None,
     ) -> SurvivorResult:
         """As `Sampler.sample_survivors`, with k faults in each shot."""
-        shots = shot_count(shots)
+        shots, keep_records = shot_count(shots), flag("keep_records", keep_records)
         rows = (seed, first_shot, outputs, bit_packed, block_size, sweep_bits, progress)
         settings = call_settings(self._program, shots, *rows)
         result = survivor_result(
             self._native.sample_k_survivors(
-                shots, shot_count(k, "k"), settings, bool(keep_records), bool(keep_failures)
+                shots, shot_count(k, "k"), settings, keep_records, bool(keep_failures)
             )
         )
         return result if keep_records else shaped(result, self._program, outputs, bit_packed)

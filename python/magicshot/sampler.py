@@ -15,6 +15,7 @@ from magicshot._arguments import (
     bit_vector,
     choice,
     device_name,
+    flag,
     optional_threads,
     packed_rows,
     seed_or_entropy,
@@ -200,17 +201,8 @@ class Sampler:
             return SampleResult(
                 kept.measurements, kept.detectors, kept.observables, kept.exp_vals, kept.seed
             )
-        settings = call_settings(
-            self._program,
-            shots,
-            seed,
-            first_shot,
-            outputs,
-            bit_packed,
-            block_size,
-            sweep_bits,
-            progress,
-        )
+        rows = (seed, first_shot, outputs, bit_packed, block_size, sweep_bits, progress)
+        settings = call_settings(self._program, shots, *rows)
         return sample_result(self._native.sample(shots, settings))
 
     def sample_survivors(
@@ -237,23 +229,12 @@ class Sampler:
             keep_failures: Also return `failing_shots`: the indices of the kept shots with any
                 observable set.
         """
-        shots = shot_count(shots)
-        settings = call_settings(
-            self._program,
-            shots,
-            seed,
-            first_shot,
-            outputs,
-            bit_packed,
-            block_size,
-            sweep_bits,
-            progress,
-        )
+        shots, keep_records = shot_count(shots), flag("keep_records", keep_records)
+        rows = (seed, first_shot, outputs, bit_packed, block_size, sweep_bits, progress)
+        settings = call_settings(self._program, shots, *rows)
         if not on_device and out is None:
             result = survivor_result(
-                self._native.sample_survivors(
-                    shots, settings, bool(keep_records), bool(keep_failures)
-                )
+                self._native.sample_survivors(shots, settings, keep_records, bool(keep_failures))
             )
             return result if keep_records else shaped(result, self._program, outputs, bit_packed)
         if keep_failures:

@@ -202,3 +202,23 @@ def test_out_is_filled_in_place(selecting):
 def test_an_unfit_out_is_refused(sampler, array):
     with pytest.raises(ValueError, match="uint8 array with 9 columns and at least 4 rows"):
         sampler.sample(4, out={"detectors": array})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda program: ms.sample_survivors(program, 10, True),
+        lambda program: ms.sample_k_survivors(program, 10, 1, True),
+        lambda program: ms.Sampler(program).sample_survivors(10, 42),
+        lambda program: ms.FixedFaultSampler(program).sample_k_survivors(10, 1, 42),
+    ],
+)
+def test_a_seed_and_keep_records_are_not_taken_for_each_other(call):
+    with pytest.raises(TypeError, match="by keyword"):
+        call(ms.compile(EVERY_OUTPUT))
+
+
+@pytest.mark.parametrize("threads", [0, 4097, 10**6])
+def test_the_limit_on_threads_is_the_librarys(sampler, threads):
+    with pytest.raises(ms.ArgumentError, match="1 to 4096"):
+        ms.Sampler(sampler.program, threads=threads)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import IO, TypeAlias
 
 from magicshot import _core
-from magicshot._arguments import MAX_SEED, MAX_SHOTS
+from magicshot._arguments import MAX_SEED, MAX_SHOTS, MAX_THREADS
 from magicshot.circuit import Circuit
 from magicshot.cli.display import progress_line
 from magicshot.errors import CircuitError
@@ -102,7 +102,7 @@ def add_device(parser: argparse.ArgumentParser, default: str = "cpu") -> None:
 def add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threads",
-        type=whole_number(1, 2**16),
+        type=whole_number(1, MAX_THREADS),
         metavar="N",
         help="CPU threads (default: one for each core that the process may use)",
     )
