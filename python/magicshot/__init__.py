@@ -57,6 +57,7 @@ from magicshot.targets import (
 )
 
 if TYPE_CHECKING:
+    from magicshot.cli import main
     from magicshot.study import Task, TaskStats, collect, plot, read_stats, sweep
 
 # Clifft's names.
@@ -123,6 +124,7 @@ __all__ = [
     "gate_data",
     "get_statevector",
     "hip",
+    "main",
     "page_locked_empty",
     "parse",
     "parse_file",
@@ -155,9 +157,11 @@ _STUDY_NAMES = ("Task", "TaskStats", "collect", "plot", "read_stats", "sweep")
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        """Studies and sinter are imported on first use, which keeps start-up short."""
+        """Studies, commands and sinter are imported on first use, which keeps start-up short."""
         if name in _STUDY_NAMES:
             return getattr(importlib.import_module("magicshot.study"), name)
+        if name == "main":
+            return importlib.import_module("magicshot.cli").main
         if name == "sinter":
             return importlib.import_module("magicshot.sinter")
         raise AttributeError(f"module 'magicshot' has no attribute {name!r}")

@@ -125,8 +125,13 @@ def read_shot_data_file(
     num_detectors: int | None = None,
     num_observables: int | None = None,
     separate_observables: bool = False,
+    bit_pack: bool = False,
 ) -> Any:
-    """The rows of a result file, as `stim.read_shot_data_file` returns them."""
+    """The rows of a result file, as `stim.read_shot_data_file` returns them.
+
+    `bit_pack` is Stim's older name for `bit_packed`.
+    """
+    bit_packed = bit_packed or bit_pack
     sections = _sections(num_measurements, num_detectors, num_observables)
     with open(path, "rb") as stream:
         rows = RowReader(stream, format, sections).read(MAX_SHOTS)

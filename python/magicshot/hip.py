@@ -5,6 +5,7 @@ from magicshot._vendor import Backend, VendorSampler
 from magicshot._vendor import compile as compile
 from magicshot.program import Program as Program
 from magicshot.results import ReplayResult as ReplayResult
+from magicshot.results import SampleResult as SampleResult
 from magicshot.sampler import Precision as Precision
 from magicshot.sampler import Tier as Tier
 

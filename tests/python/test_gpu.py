@@ -151,3 +151,8 @@ def test_nothing_falls_back_to_the_cpu():
     for call in ("compile_sampler", "compile_m2d_converter", "detector_error_model"):
         with pytest.raises(ms.DeviceError):
             getattr(PROGRAM.circuit, call)(device="cuda:999")
+
+
+@pytest.mark.parametrize("vendor", [ms.hip, ms.cuda])
+def test_a_vendors_view_names_its_results(vendor):
+    assert (vendor.SampleResult, vendor.ReplayResult) == (ms.SampleResult, ms.ReplayResult)

@@ -163,3 +163,11 @@ def test_generated_circuits_are_stims():
     options = {"distance": 3, "rounds": 4, "after_clifford_depolarization": 1 / 3000}
     ours = ms.Circuit.generated("surface_code:rotated_memory_x", **options)
     assert ours.to_stim() == stim.Circuit.generated("surface_code:rotated_memory_x", **options)
+
+
+def test_a_script_can_run_a_command_and_read_its_file(tmp_path):
+    circuit, out = tmp_path / "c.stim", tmp_path / "out.01"
+    circuit.write_text("X 0 2\nM 0 1 2")
+    assert ms.main(command_line_args=["sample", "--in", str(circuit), "--out", str(out)]) == 0
+    rows = ms.read_shot_data_file(path=out, format="01", num_measurements=3, bit_pack=True)
+    assert rows.tolist() == [[0b101]]

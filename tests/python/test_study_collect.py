@@ -215,3 +215,8 @@ def test_display_shows_rate_interval_and_time_left_within_the_screen(monkeypatch
     assert len(lines) < 6
     assert max(map(len, lines)) < 90
     assert " ".join(lines[1].split()[1:]) == "2000 10 50% 1.00e-02 (0.48..1.83)e-02 10 min"
+
+
+def test_a_sweep_may_have_one_point():
+    (task,) = ms.sweep("X_ERROR(0.125) 0", p=0.25)
+    assert (task.circuit, task.json_metadata) == (ms.Circuit("X_ERROR(0.25) 0"), {"p": 0.25})

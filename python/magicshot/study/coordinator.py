@@ -125,7 +125,11 @@ def _by_identity(tasks: Iterable[Task]) -> dict[str, Task]:
     named = {}
     for task in tasks:
         if not isinstance(task, Task):
-            raise TypeError(f"each task must be a magicshot.Task, not {type(task).__name__}")
+            raise TypeError(
+                f"each task must be a magicshot.Task, not {type(task).__name__}; make one from a "
+                "circuit with magicshot.Task or magicshot.sweep. A sinter.Task goes to "
+                "sinter.collect, with magicshot.sinter.samplers()"
+            )
         named[task.strong_id()] = task
     return named
 

@@ -78,9 +78,9 @@ class Task:
 def sweep(
     circuit: ms.Circuit | stim.Circuit | str,
     *,
-    p: Iterable[float] | None = None,
+    p: float | Iterable[float] | None = None,
     base_p: float | None = None,
-    noise_scales: Iterable[float] | None = None,
+    noise_scales: float | Iterable[float] | None = None,
     json_metadata: Mapping[str, Any] | None = None,
     **task_options: Any,
 ) -> list[Task]:
@@ -103,9 +103,9 @@ def sweep(
 def scaled_circuits(
     circuit: ms.Circuit,
     metadata: Mapping[str, Any],
-    p: Iterable[float] | None,
+    p: float | Iterable[float] | None,
     base_p: float | None,
-    noise_scales: Iterable[float] | None,
+    noise_scales: float | Iterable[float] | None,
 ) -> list[tuple[ms.Circuit, dict[str, Any]]]:
     """The circuits of a sweep with their metadata; just the one when nothing is swept."""
     if p is not None and noise_scales is not None:
@@ -120,7 +120,7 @@ def scaled_circuits(
         return [(circuit, dict(metadata))]
     return [
         (circuit.with_scaled_noise(value / base), {**metadata, key: value})
-        for value in map(float, values)
+        for value in map(float, values if isinstance(values, Iterable) else [values])
     ]
 
 
