@@ -62,8 +62,8 @@ class Pipeline {
   /// Where the device writes a batch's rows.
   [[nodiscard]] u8* place_of(const Output& output, std::size_t slot) const;
   [[nodiscard]] DirectRows direct_rows(std::size_t slot) const;
-  void deliver(std::size_t slot);
-  void finish(std::size_t slot);
+  void deliver(std::size_t index);
+  void finish(std::size_t index);
 
   Device& device_;
   const LoweredPlan& lowered_;

@@ -78,15 +78,15 @@ struct AnyPlan {
   /// A loop, or the compiler works out all that follows from each layout ahead, and holds it.
   template <typename Write>
   MS_DEVICE static void for_each_output(const DrawArguments& arguments, Write write) {
-    const FrameShape& shape = arguments.shape;
     MS_KEEP_LOOP
     for (u32 i = 0; i < 3; ++i) {
+      const FrameShape& shape = reread(arguments).shape;
+      const DirectRows& rows = reread(arguments).rows;
       const auto pick = [i](auto first, auto second, auto third) {
         return i == 0 ? first : i == 1 ? second : third;
       };
-      write(
-          pick(shape.detectors, shape.observables, shape.measurements),
-          pick(arguments.rows.detectors, arguments.rows.observables, arguments.rows.measurements));
+      write(pick(shape.detectors, shape.observables, shape.measurements),
+            pick(rows.detectors, rows.observables, rows.measurements));
     }
   }
 };
@@ -94,21 +94,21 @@ struct AnyPlan {
 template <u32 Words, typename Plan>
 MS_DEVICE Fate draw_shot(const DrawArguments& arguments, u32 row, ShortFrame<Words>& frame) {
   using Frame = ShortFrame<Words>;
-  const RowRandom random(arguments.batch, row);
-  if (arguments.injected)
-    frame.flip(Frame(arguments.batch.frame(row), Plan::shape(arguments).words));
+  const RowRandom random(reread(arguments).batch, row);
+  if (reread(arguments).injected)
+    frame.flip(Frame(reread(arguments).batch.frame(row), Plan::shape(arguments).words));
   Plan::add_noise(frame, reread(arguments).noise, random);
   if (frame.meets(Frame(Plan::shape(arguments).screened, Words))) return Fate::Discarded;
   if (!Plan::shape(arguments).has_steps) return Fate::Kept;
-  if (arguments.table.slots == nullptr) return Fate::Pending;
+  if (reread(arguments).table.slots == nullptr) return Fate::Pending;
   return walk_table(reread(arguments).table, Plan::shape(arguments), random, frame);
 }
 
 /// Shared memory has `widest_row` bytes for each thread.
 template <u32 Words, typename Plan = AnyPlan>
 MS_DEVICE void draw_short_shots(const DrawArguments& arguments) {
-  const u32 shots = arguments.batch.shots;
-  u8* stage = shared_memory() + (thread_index() - lane_index()) * arguments.widest_row;
+  const u32 shots = reread(arguments).batch.shots;
+  u8* stage = shared_memory() + (thread_index() - lane_index()) * reread(arguments).widest_row;
   Tally tally(Plan::shape(arguments).observables.bits);
   MS_KEEP_LOOP
   for (u32 first = grid_index() - lane_index(); first < shots; first += grid_size()) {
@@ -118,7 +118,7 @@ MS_DEVICE void draw_short_shots(const DrawArguments& arguments) {
     const Fate fate = row < shots ? draw_shot<Words, Plan>(arguments, row, frame) : Fate::Discarded;
 
     const Batch& batch = reread(arguments).batch;
-    if (fate == Fate::Pending || (arguments.leave_frames && row < shots)) {
+    if (fate == Fate::Pending || (reread(arguments).leave_frames && row < shots)) {
       if (fate != Fate::Discarded) frame.store(batch.frame(row));
       batch.kept[row] = fate != Fate::Discarded ? 1 : 0;
     }
@@ -130,12 +130,12 @@ MS_DEVICE void draw_short_shots(const DrawArguments& arguments) {
     const u32 ones =
         fate == Fate::Kept ? frame.bits_from(observables.first_byte) & observable_mask : 0;
     tally.add(fate == Fate::Kept, ones, ones != 0);
-    if (arguments.widest_row == 0) continue;
+    if (reread(arguments).widest_row == 0) continue;
     Plan::for_each_output(reread(arguments), [&](ByteSection section, u8* output) MS_INLINED {
       write_wave_rows(frame, section, output, first, least(wave_size(), shots - first), stage);
     });
   }
-  tally.add_to(arguments.totals);
+  tally.add_to(reread(arguments).totals);
 }
 
 }  // namespace magicshot::gpu

@@ -20,7 +20,8 @@ MS_DEVICE void with_form(u32 form, Visit visit) {
   case (value):                                                                   \
     if constexpr ((value) != 1 && (value) < 2U << Bits) visit(Constant<value>{}); \
     break;
-#define MS_FOUR_FORMS(first) MS_FORM(first) MS_FORM(first + 1) MS_FORM(first + 2) MS_FORM(first + 3)
+#define MS_FOUR_FORMS(first) \
+  MS_FORM(first) MS_FORM((first) + 1) MS_FORM((first) + 2) MS_FORM((first) + 3)
   switch (form) {
     MS_FOUR_FORMS(0)
     MS_FOUR_FORMS(4)
