@@ -43,6 +43,9 @@ class Circuit:
     `stim_program_text` is Stim's name for `text`.
     """
 
+    # Makes `np.int64(3) * circuit` repeat the circuit, where NumPy would take it for a sequence.
+    __array_ufunc__ = None
+
     def __init__(
         self, text: CircuitLike = "", *, stim_program_text: CircuitLike | None = None
     ) -> None:

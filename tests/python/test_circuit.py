@@ -249,3 +249,8 @@ def test_the_wrong_reader_names_the_right_one(tmp_path):
         ms.compile("circuits/d5.stim")
     with pytest.raises(TypeError, match="from_file"):
         ms.Circuit.from_qasm(tmp_path / "c.qasm")
+
+
+def test_a_numpy_integer_repeats_from_either_side():
+    circuit = ms.Circuit("M 0")
+    assert np.int64(3) * circuit == circuit * np.int64(3) == ms.Circuit("REPEAT 3 {\nM 0\n}")
