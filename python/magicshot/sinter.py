@@ -108,7 +108,8 @@ def to_stim(circuit: ms.Circuit | stim.Circuit | str) -> stim.Circuit:
     """The circuit with its non-Clifford gates as tags, in a form that sinter accepts.
 
     sinter has Stim analyse every circuit, which ignores tags and refuses uncertain detectors.
-    Here, unlike in `Circuit.to_stim`, the gates under the tags are those of the stand-in.
+    Here, unlike in `Circuit.to_stim`, the gates under the tags are those of the stand-in, but for
+    IF blocks, which Stim does not see.
     """
     return disguised_as_stand_in(ms.Circuit(circuit), "auto").to_stim()
 
@@ -127,7 +128,7 @@ def task(
     if (mask := postselection_mask(circuit, postselect)).any():
         options["postselection_mask"] = np.packbits(mask, bitorder="little")
     if "detector_error_model" not in options and _stims_reading(tagged, False) is None:
-        # sinter would stop at observables that are random by design.
+        # sinter would stop at observables that are random by design, or without an IF block.
         options["detector_error_model"] = model_for_decoding(circuit)
     return sinter.Task(circuit=tagged, **options)
 

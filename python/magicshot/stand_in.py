@@ -257,4 +257,7 @@ class _Disguiser(_Writer):
             self._lines += [f"R_PAULI({angle + 0.5!r}) {products}", f"SPP_DAG {products}"]
 
     def _conditional(self, block: ms.CircuitIfBlock) -> None:
-        raise CircuitError(f"line {block.line}: a stim.Circuit cannot hold an IF block", block.line)
+        """The block travels in tags, and is nothing without them. It still counts as a step."""
+        start = len(self._lines)
+        super()._conditional(block)
+        self._lines[start:] = [str(block)]

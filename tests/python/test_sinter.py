@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -172,3 +173,35 @@ def test_example_plots_exact_against_twirled_noise(tmp_path):
     }
     assert rates["0.02", "exact"] > 2 * rates["0.02", "twirled"] > 0
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+TELEPORTED_T = """
+    RX 0 1
+    T 1
+    CX 0 1
+    M 1
+    IF rec[-1] {
+        S 0
+    }
+    T_DAG 0
+    Z_ERROR(0.1) 0
+    MX 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "rate"),
+    [
+        (TELEPORTED_T, 0.1),
+        ("H 1\nCX 1 0\nM 1\nIF rec[-1] {\nX 0\n}\nX_ERROR(0.1) 0\nM 0", 0.1),
+        ("M 0\nEXP_VAL Z0\nREADOUT_NOISE(0.1) rec[-1]", 0.1),
+        ("DEPOLARIZE3(0.1) 0 1 2\nM 0", 0.1 * 32 / 63),
+    ],
+)
+def test_instructions_that_stim_lacks_reach_the_workers(text, rate):
+    text += "\nOBSERVABLE_INCLUDE(0) rec[-1]"
+    task = pickle.loads(pickle.dumps(ms.sinter.task(text)))
+    assert_rate(run(ms.sinter.Sampler(), task).errors, 100_000, rate)
+
+    detected = ms.sinter.task(f"{text}\nDETECTOR rec[-1]")
+    assert run(ms.sinter.Sampler("pymatching"), detected, 1000).errors == 0
