@@ -18,10 +18,11 @@ namespace magicshot {
 
 /// The probability that each site fires: first those on qubits, then those that flip a
 /// measurement, each in circuit order.
-std::vector<double> noise_site_probabilities(const Program& program);
+std::vector<double> noise_site_probabilities(const Program& program, const Progress& progress = {});
 
 /// The probability of exactly k faults, for each k from 0 to the number of sites.
-std::vector<double> fault_count_probabilities(const Program& program);
+std::vector<double> fault_count_probabilities(const Program& program,
+                                              const Progress& progress = {});
 
 /// A Sampler whose shots have the circuit's distribution, given that exactly k sites fire. A row
 /// depends only on the program, k, the seed and the shot index. Making one compiles a second plan.

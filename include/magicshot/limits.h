@@ -13,6 +13,9 @@ inline constexpr std::uint32_t kMaxQubits = 1U << 16;
 inline constexpr std::uint32_t kMaxObservables = 1U << 20;
 /// Targets and instructions once every REPEAT block is unrolled.
 inline constexpr std::uint64_t kMaxOperations = 100'000'000;
+/// The same for OpenQASM with its definitions expanded. It has no loops to keep, so every
+/// operation costs memory.
+inline constexpr std::uint64_t kMaxQasmOperations = 20'000'000;
 /// Blocks inside blocks.
 inline constexpr std::uint32_t kMaxNesting = 100;
 /// Bytes in one line of circuit text.
@@ -23,6 +26,10 @@ inline constexpr std::uint64_t kMaxEffectBits = 1U << 29;
 inline constexpr std::uint32_t kMaxActiveWidth = 30;
 /// Qubits of a state vector returned whole.
 inline constexpr std::uint32_t kMaxStatevectorQubits = 26;
+/// Hidden outcomes that one record's probability sums over together; each doubles the work.
+inline constexpr std::uint32_t kMaxHiddenOutcomes = 24;
+/// Bits in one row of a result file.
+inline constexpr std::uint64_t kMaxRowBits = (1ULL << 32) - 1;
 /// Threads of one call.
 inline constexpr std::uint32_t kMaxThreads = 4096;
 /// Shots in one call, and the largest shot index plus one.

@@ -12,7 +12,8 @@ namespace {
 
 template <auto kProbabilities>
 nb::object probabilities(const Program& program) {
-  return to_array(without_lock([&] { return kProbabilities(program); }));
+  const Progress progress = interruptible();
+  return to_array(without_lock([&] { return kProbabilities(program, progress); }));
 }
 
 void construct(FixedFaultSampler* place, const Program& program, const nb::tuple& settings) {

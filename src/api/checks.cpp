@@ -6,6 +6,7 @@
 #include <random>
 #include <string>
 
+#include "circuit/text.h"
 #include "magicshot/errors.h"
 #include "magicshot/limits.h"
 
@@ -36,6 +37,12 @@ void check_threads(std::optional<unsigned> threads) {
                         std::to_string(limits::kMaxThreads) +
                         ", or leave it out to use every core");
   }
+}
+
+void check_confidence(double confidence) {
+  if (confidence > 0 && confidence < 1) return;
+  throw ArgumentError("confidence is " + number_text(confidence) +
+                      "; give a share between 0 and 1, such as 0.95");
 }
 
 u64 seed_or_entropy(std::optional<u64> seed) {

@@ -16,6 +16,8 @@ void check_shot_range(u64 first_shot, u64 shots);
 
 void check_threads(std::optional<unsigned> threads);
 
+void check_confidence(double confidence);
+
 u64 seed_or_entropy(std::optional<u64> seed);
 
 }  // namespace magicshot

@@ -1,10 +1,8 @@
 #include "magicshot/count.h"
 
-#include <sstream>
-
 #include "api/checks.h"
 #include "api/program_impl.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "count/choice.h"
 #include "count/cost.h"
 #include "count/interval.h"
@@ -15,13 +13,6 @@
 
 namespace magicshot {
 namespace {
-
-void check_confidence(double confidence) {
-  if (confidence > 0 && confidence < 1) return;
-  std::ostringstream message;
-  message << "confidence is " << confidence << "; give a share between 0 and 1, such as 0.95";
-  throw ArgumentError(message.str());
-}
 
 void check_options(u64 shots, const CountOptions& options) {
   check_shot_range(0, shots);

@@ -92,7 +92,7 @@ class Estimator {
   Estimator(const Program& program, u64 shots, const EstimateOptions& options)
       : options_(options),
         shots_(shots),
-        weights_(fault_count_probabilities(program)),
+        weights_(fault_count_probabilities(program, options.progress)),
         from_(weights_.size() + 1),
         for_totals_(program.impl().for_totals(options.progress)),
         sampler_(for_totals_, options.sampling, options.progress) {
@@ -221,7 +221,7 @@ class Estimator {
 ErrorRateEstimate estimate_error_rate(const Program& program, u64 shots,
                                       const EstimateOptions& options) {
   check_shot_range(0, shots);
-  estimate_rate(0, 0, options.confidence);  // refuses a bad confidence before the work
+  check_confidence(options.confidence);
   if (shots == 0) throw ArgumentError("shots is 0; give 1 or more, such as 10000000");
   return Estimator(program, shots, options).run();
 }

@@ -74,9 +74,8 @@ std::vector<double> log_probabilities(const CompiledPtr& compiled, std::size_t c
   if (logarithms) return std::move(*logarithms);
   throw LimitError(
       "a record's probability is a sum over outcomes that are not recorded, and this circuit "
-      "passes "
-      "the limit of " +
-      std::to_string(exact::kMostOpenChoices) +
+      "passes the limit of " +
+      std::to_string(limits::kMaxHiddenOutcomes) +
       " that matter at once; give the outcomes of its resets too, in rows of num_records bits");
 }
 

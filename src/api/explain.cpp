@@ -32,11 +32,7 @@ bool list_gates(const Circuit& block, GatesByLine& gates) {
 
 /// The same program with no plan yet, and with lines that tell its instructions apart.
 Program with_distinct_lines(const Program& program, GatesByLine& gates) {
-  auto impl = std::make_shared<Program::Impl>();
-  impl->circuit = program.circuit();
-  impl->options = program.options();
-  impl->expected_detectors = program.impl().expected_detectors;
-  impl->expected_observables = program.impl().expected_observables;
+  const std::shared_ptr<Program::Impl> impl = program.impl().without_plan();
   if (!list_gates(impl->circuit, gates)) {
     impl->circuit = Circuit(impl->circuit.str());
     gates.clear();

@@ -19,20 +19,18 @@ std::vector<faults::SiteOdds> checked_site_odds(const Program& program, Pulse& p
   return faults::site_odds(program.circuit(), pulse);
 }
 
-/// A program that has only what a Sampler and a Run read, and whose plan draws no faults.
+/// The same program with a plan that draws no faults.
 Program without_drawn_noise(const Program& program, const Progress& progress) {
   faults::require_sites_only(program.circuit());
-  auto impl = std::make_shared<Program::Impl>();
-  impl->circuit = program.circuit();
-  impl->options = program.options();
+  const std::shared_ptr<Program::Impl> impl = program.impl().without_plan();
   impl->compiled = with_injected_noise(program, progress);
   return Program(impl);
 }
 
 }  // namespace
 
-std::vector<double> noise_site_probabilities(const Program& program) {
-  Pulse pulse({});
+std::vector<double> noise_site_probabilities(const Program& program, const Progress& progress) {
+  Pulse pulse(progress);
   std::vector<double> probabilities;
   for (const faults::SiteOdds& odds : checked_site_odds(program, pulse)) {
     probabilities.push_back(odds.fires);
@@ -40,8 +38,8 @@ std::vector<double> noise_site_probabilities(const Program& program) {
   return probabilities;
 }
 
-std::vector<double> fault_count_probabilities(const Program& program) {
-  Pulse pulse({});
+std::vector<double> fault_count_probabilities(const Program& program, const Progress& progress) {
+  Pulse pulse(progress);
   return faults::count_probabilities(checked_site_odds(program, pulse), pulse);
 }
 

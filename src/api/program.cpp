@@ -42,14 +42,19 @@ CompiledPtr Program::Impl::compile_for(const compiler::Request& request,
       compiler::compile_plan(circuit, request, progress));
 }
 
+std::shared_ptr<Program::Impl> Program::Impl::without_plan() const {
+  auto other = std::make_shared<Impl>();
+  other->circuit = circuit;
+  other->options = options;
+  other->expected_detectors = expected_detectors;
+  other->expected_observables = expected_observables;
+  return other;
+}
+
 Program Program::Impl::for_totals(const Progress& progress) const {
   return for_totals_.get([&] {
-    auto other = std::make_shared<Impl>();
-    other->circuit = circuit;
-    other->options = options;
+    const std::shared_ptr<Impl> other = without_plan();
     other->options.outputs = {.observables = true};
-    other->expected_detectors = expected_detectors;
-    other->expected_observables = expected_observables;
     const std::vector<u8>& mask = options.postselection_mask;
     const Outputs& had = options.outputs;
     const bool nothing_to_drop = (!had.measurements || circuit.num_measurements() == 0) &&

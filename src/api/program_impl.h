@@ -29,6 +29,9 @@ struct Program::Impl {
   [[nodiscard]] CompiledPtr compile_for(const compiler::Request& request,
                                         const Progress& progress) const;
 
+  /// The same circuit, options and expected parities, for the caller to give a plan.
+  [[nodiscard]] std::shared_ptr<Impl> without_plan() const;
+
   /// A program for only the postselected detectors and the observables.
   [[nodiscard]] Program for_totals(const Progress& progress) const;
   /// For those outputs: the plain plan if it is narrow enough, then the narrow plan if there is

@@ -5,9 +5,10 @@
 
 #include "api/program_impl.h"
 #include "api/record_solver.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "cpu/cpu_executor.h"
 #include "cpu/stages.h"
+#include "faults/attribution.h"
 
 namespace magicshot {
 namespace {
@@ -15,17 +16,16 @@ namespace {
 /// Branches whose probabilities differ by less than this are a tie.
 constexpr double kTie = 1e-12;
 
-std::vector<std::vector<u32>> sweep_flips(const compiler::Compiled& compiled) {
+std::vector<std::vector<u32>> sweep_flips(const compiler::Compiled& compiled, Pulse& pulse) {
   const FrameLayout& layout = compiled.plan.layout;
   std::vector<std::vector<u32>> flips;
   for (const Effect effect : compiled.sources.sweep_effects) {
     std::vector<u32>& parities = flips.emplace_back();
+    if (effect.size() == 0) continue;
+    pulse.beat();
     std::vector<u64> frame(layout.words);
     compiled.plan.apply(effect, frame.data());
-    for (const Action& action : compiled.plan.actions) {
-      if (const auto* unfold = std::get_if<Unfold>(&action))
-        compiled.plan.apply(*unfold, frame.data());
-    }
+    faults::unfold(compiled.plan, frame.data());
     for_each_bit(frame.data(), frame.size(), [&](u32 bit) {
       if (layout.detectors.holds(bit)) parities.push_back(bit - layout.detectors.first_bit);
       if (layout.observables.holds(bit))
@@ -46,6 +46,7 @@ std::vector<u64> columns_that_vary(const std::vector<u8>& rows, const Section& s
   return columns;
 }
 
+/// Without the sweep flips.
 ReferenceSample likeliest_run(const compiler::Compiled& compiled, u64 measurements, bool flip_coins,
                               const Progress& progress) {
   const Plan& plan = compiled.plan;
@@ -80,14 +81,18 @@ ReferenceSample likeliest_run(const compiler::Compiled& compiled, u64 measuremen
   return {unpack(solver.frame(), layout.measurements, measurements),
           unpack(solver.frame(), layout.detectors, layout.detectors.bits),
           unpack(solver.frame(), layout.observables, layout.observables.bits),
-          sweep_flips(compiled)};
+          {}};
 }
 
 }  // namespace
 
 ReferenceSample reference_sample(const Circuit& circuit, const Progress& progress) {
-  return likeliest_run(compiler::compile_plan(circuit, compiler::Request::for_records(), progress),
-                       circuit.num_measurements(), true, progress);
+  const compiler::Compiled compiled =
+      compiler::compile_plan(circuit, compiler::Request::for_records(), progress);
+  ReferenceSample sample = likeliest_run(compiled, circuit.num_measurements(), true, progress);
+  Pulse pulse(progress);
+  sample.sweep_flips = sweep_flips(compiled, pulse);
+  return sample;
 }
 
 // A coin of the record plan does not reach the Pauli terms before it, so only a run with every coin

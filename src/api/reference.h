@@ -5,7 +5,7 @@
 namespace magicshot {
 
 /// The sample whose parities normalised ones are changes from: reference_sample(), unless the
-/// circuit has Pauli terms in observables.
+/// circuit has Pauli terms in observables. It has no sweep flips.
 ReferenceSample baseline_sample(const Circuit& circuit, const Progress& progress);
 
 }  // namespace magicshot

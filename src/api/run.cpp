@@ -5,7 +5,7 @@
 #include "api/checks.h"
 #include "api/growing_table.h"
 #include "base/bits.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "cpu/cpu_executor.h"
 #include "gpu/gpu_executor.h"
 #include "magicshot/errors.h"

@@ -1,6 +1,7 @@
 #include "magicshot/circuit.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -148,11 +149,12 @@ void Circuit::append_if(Target condition, Circuit body, std::string tag) {
 }
 
 Circuit& Circuit::operator+=(const Circuit& other) {
-  // By index and by value, since `other` may be this circuit.
-  const Totals added = other.totals_;
-  const std::size_t count = other.instructions_.size();
-  for (std::size_t i = 0; i < count; ++i) instructions_.push_back(other.instructions_[i]);
-  totals_.add(added);
+  // Copied first, since `other` may be this circuit, and since running out of memory must not
+  // leave instructions that the totals do not count.
+  Circuit added = other;
+  instructions_.insert(instructions_.end(), std::make_move_iterator(added.instructions_.begin()),
+                       std::make_move_iterator(added.instructions_.end()));
+  totals_.add(added.totals_);
   return *this;
 }
 

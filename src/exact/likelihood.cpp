@@ -9,8 +9,9 @@
 #include <utility>
 
 #include "base/bits.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "magicshot/errors.h"
+#include "magicshot/limits.h"
 #include "portable/draws.h"
 
 namespace magicshot::exact {
@@ -79,7 +80,9 @@ class Likelihood::Walk {
       const bool last = sides[1].size() > sides[0].size();
       if (sides[last].empty()) return true;
       if (!sides[!last].empty()) {
-        if (step.choice != nullptr && ++branch.open_choices > kMostOpenChoices) return false;
+        if (step.choice != nullptr && ++branch.open_choices > limits::kMaxHiddenOutcomes) {
+          return false;
+        }
         Branch other{sides[!last], branch.logarithm, branch.depth + 1, branch.open_choices};
         state_at(other.depth).assign(state);
         take(step, !last, weights, other);

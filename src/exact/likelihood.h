@@ -13,9 +13,6 @@
 
 namespace magicshot::exact {
 
-/// The hidden choices that one path may pass with both sides possible; each doubles the work.
-inline constexpr u32 kMostOpenChoices = 24;
-
 class Likelihood {
  public:
   /// The plan draws no faults and has no Readout; its Checks are ignored. `watched` is a frame.
@@ -26,7 +23,7 @@ class Likelihood {
 
   /// The natural logarithm of the probability for each frame. Each amplitude or path that is
   /// touched is taken from `allowance`. Nothing if that runs out, or a path passes
-  /// kMostOpenChoices.
+  /// more than limits::kMaxHiddenOutcomes hidden choices with both sides possible.
   [[nodiscard]] std::optional<std::vector<double>> logarithms(std::size_t frames,
                                                               const FrameWriter& write,
                                                               double& allowance,

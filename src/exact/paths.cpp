@@ -110,6 +110,7 @@ Paths::Paths(const Plan& plan, std::span<const cpu::Stage> stages, std::span<con
       remedies_.push_back({leading, std::move(terms)});
       return;
     }
+    pulse.beat();
     std::vector<u64> change(whole_words);
     add_terms(terms, change.data());
     unfold(change.data());

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/machine.h"
 #include "base/overloaded.h"
-#include "base/parallel.h"
 #include "compiler/pauli.h"
 #include "state/state.h"
 

@@ -6,6 +6,7 @@
 #include "base/bits.h"
 #include "circuit/text.h"
 #include "magicshot/errors.h"
+#include "magicshot/limits.h"
 
 namespace magicshot {
 namespace {
@@ -45,13 +46,14 @@ void check_row_count(ResultFormat format, std::uint64_t rows) {
 }
 
 void check_sections(std::span<const RowSection> sections) {
-  constexpr std::uint64_t kWidest = std::uint64_t{1} << 32;
   std::size_t bits = 0;
   for (const RowSection& section : sections) {
     if (std::string_view("MDL").find(section.letter) == std::string_view::npos) {
       throw ArgumentError("a section's letter is M, D or L, not " + quote({&section.letter, 1}));
     }
-    if (section.bits >= kWidest - bits) throw LimitError("a row must have fewer than 2^32 bits");
+    if (section.bits > limits::kMaxRowBits - bits) {
+      throw LimitError("a row must have fewer than 2^32 bits");
+    }
     bits += section.bits;
   }
 }

@@ -9,8 +9,7 @@
 namespace magicshot::qasm {
 
 /// Reads OpenQASM 2 in any encoding. Expanding its definitions and registers may take `budget`
-/// steps, of which a plain gate takes one, and one more for each qubit. OpenQASM has no loops to
-/// keep, so every operation costs memory, and the limit is lower than for circuit text.
-Circuit read(std::string_view bytes, std::uint64_t budget = limits::kMaxOperations / 5);
+/// steps, of which a plain gate takes one, and one more for each qubit.
+Circuit read(std::string_view bytes, std::uint64_t budget = limits::kMaxQasmOperations);
 
 }  // namespace magicshot::qasm

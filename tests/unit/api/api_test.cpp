@@ -75,5 +75,13 @@ TEST(Reference, FindsParitiesThatAreOnlyBarelyUncertain) {
   EXPECT_THAT(found.observables, IsEmpty());
 }
 
+TEST(ReferenceSample, ListsWhatEachSweepBitFlips) {
+  const Circuit circuit(
+      "CX sweep[0] 0 sweep[2] 1\nM 0 1\nDETECTOR rec[-2]\nDETECTOR rec[-1]\n"
+      "OBSERVABLE_INCLUDE(0) rec[-1]");
+  EXPECT_EQ(reference_sample(circuit).sweep_flips,
+            (std::vector<std::vector<std::uint32_t>>{{0}, {}, {1, 2}}));
+}
+
 }  // namespace
 }  // namespace magicshot

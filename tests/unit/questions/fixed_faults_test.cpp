@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "api/program_impl.h"
 #include "count/binomial.h"
 #include "magicshot/errors.h"
 #include "support/expectations.h"
@@ -207,6 +208,16 @@ TEST(Estimator, IntervalsMissNoMoreOftenThanTheySay) {
       EXPECT_LT(widths / kRuns, exact_strata == 0 ? 0.05 : 0.005);
     }
   }
+}
+
+TEST(FixedFaults, ProgressCanStopTheListingOfSites) {
+  struct Stop {};
+  const Progress stop = [](double) { throw Stop{}; };
+  // Only its circuit is read, so there is no need to compile all these turns.
+  const auto impl = compile(Circuit()).impl().without_plan();
+  impl->circuit = Circuit("REPEAT 40000000 {\nX_ERROR(0.1) 0\n}");
+  EXPECT_THROW(noise_site_probabilities(Program(impl), stop), Stop);
+  EXPECT_THROW(fault_count_probabilities(Program(impl), stop), Stop);
 }
 
 }  // namespace
