@@ -106,6 +106,10 @@ SurvivorResult Run::gather(bool keep_rows, bool keep_indices) {
     }
     totals += part;
     held += keep_rows ? part.passed_shots : 0;
+    // Refuse early if the rows to come cannot fit. At 1,000 rows, a fifth is six standard errors.
+    const double expected = static_cast<double>(held) * static_cast<double>(shots_) /
+                            static_cast<double>(first + count);
+    if (held >= 1000) check_result_fits(static_cast<u64>(0.8 * expected), row_bytes);
   }
 
   if (!wanted.observables) observables = GrowingTable<u8>(0);

@@ -46,15 +46,14 @@ void add_rotation(std::vector<Deferred::Rotation>& rotations, Deferred::Rotation
 }
 
 void drop_unseen(Deferred& deferred) {
+  PauliSpan later;
+  for (const Deferred::Output& output : deferred.outputs) later.add(output.pauli);
   std::vector<Deferred::Rotation> seen;
   for (auto rotation = deferred.rotations.rbegin(); rotation != deferred.rotations.rend();
        ++rotation) {
-    const auto sees = [&](const Pauli& later) { return anticommute(later, rotation->axis); };
-    if (std::any_of(seen.rbegin(), seen.rend(),
-                    [&](const auto& other) { return sees(other.axis); }) ||
-        std::ranges::any_of(deferred.outputs, sees, &Deferred::Output::pauli)) {
-      seen.push_back(std::move(*rotation));
-    }
+    if (later.commutes_with(rotation->axis)) continue;
+    later.add(rotation->axis);
+    seen.push_back(std::move(*rotation));
   }
   deferred.rotations.assign(seen.rbegin(), seen.rend());
 }
@@ -123,26 +122,15 @@ std::optional<Deferred> defer_measurements(const Draft& draft) {
 }
 
 bool add_idle_outputs(Deferred& deferred) {
-  std::map<u32, Sinks> span_by_first;
-  const auto extends_span = [&](const Pauli& pauli) {
-    Sinks generators;
-    for (u32 g = 0; g < 2 * deferred.qubits; ++g) {
-      if (g % 2 == 0 ? pauli.x(g / 2) : pauli.z(g / 2)) generators.push_back(g);
-    }
-    while (!generators.empty() && span_by_first.contains(generators.front())) {
-      toggle(generators, span_by_first[generators.front()]);
-    }
-    return !generators.empty() && span_by_first.emplace(generators.front(), generators).second;
-  };
-  for (const Deferred::Output& output : deferred.outputs) extends_span(output.pauli);
+  PauliSpan span;
+  for (const Deferred::Output& output : deferred.outputs) span.add(output.pauli);
 
   const std::size_t before = deferred.outputs.size();
   for (u32 qubit = deferred.qubits; qubit-- > 0;) {
     const auto disturbs = [&](const Pauli& pauli) { return pauli.x(qubit); };
     const Pauli z = Pauli::z_on(deferred.qubits, qubit);
     if (std::ranges::any_of(deferred.rotations, disturbs, &Deferred::Rotation::axis) &&
-        std::ranges::none_of(deferred.outputs, disturbs, &Deferred::Output::pauli) &&
-        extends_span(z)) {
+        std::ranges::none_of(deferred.outputs, disturbs, &Deferred::Output::pauli) && span.add(z)) {
       deferred.outputs.push_back({z, {}});
     }
   }

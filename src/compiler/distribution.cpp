@@ -49,8 +49,4 @@ Distribution::Distribution(std::vector<double> probabilities_of_faults)
   rates = poisson_rates(probabilities, centre);
 }
 
-double rate_of_flip(double probability) {
-  return -std::log1p(-2 * probability) / 2;
-}
-
 }  // namespace magicshot::compiler

@@ -20,7 +20,4 @@ struct Distribution {
   std::vector<double> rates;
 };
 
-/// The Poisson rate whose count is odd with this probability, which is below one half.
-double rate_of_flip(double probability);
-
 }  // namespace magicshot::compiler

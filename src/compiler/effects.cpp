@@ -65,10 +65,12 @@ class Sweeper {
       add_gauge(sensitivity_.generators[2 * qubit + 1]);
     }
     // Pauli terms count errors only, so take their share out of what the faultless run gives.
-    for (const u32 sink : Sinks(faultless_)) {
-      if (sink >= first_marker_) toggle(faultless_, draft_.sinks.detectors + sink - first_marker_);
+    for (const u32 sink : faultless_) {
+      draft_.constant.push_back(sink);
+      if (sink >= first_marker_)
+        draft_.constant.push_back(draft_.sinks.detectors + sink - first_marker_);
     }
-    toggle(draft_.constant, faultless_);
+    cancel_pairs(draft_.constant);
     for (const Sinks& effect : sweep_effects_) {
       draft_.sources.sweep_effects.push_back(draft_.pool.add(effect));
     }
@@ -183,7 +185,7 @@ class Sweeper {
 
     Sinks outcome = std::move(record(measurement.record));
     sensitivity_.records.erase(measurement.record);
-    if (measurement.inverted) toggle(faultless_, outcome);
+    if (measurement.inverted) append(faultless_, outcome);
     if (measurement.reset) {
       // An outcome of 1 applies a correction. After it the measured Pauli is a stabiliser, so what
       // the frame holds of that Pauli can be forgotten.
@@ -196,7 +198,7 @@ class Sweeper {
 
     RecordSource source{measurement.record, RecordSource::Kind::Certain, measurement.inverted};
     if (step.kind == Step::Kind::Certain) {
-      if (step.pauli.phase != 0) toggle(faultless_, outcome);
+      if (step.pauli.phase != 0) append(faultless_, outcome);
     } else {
       Sinks effect = effect_of(step.injection);
       if (step.kind == Step::Kind::Born) refuse_if_marked(effect);

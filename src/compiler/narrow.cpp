@@ -87,9 +87,9 @@ class Writer {
       flip(Coordinates::flip_coin(Pauli(rows_[item]), *pair, rows_), new_symbol());
     }
     const Sinks& sinks = deferred_.outputs[index].sinks;
-    if (rows_[item].phase() != 0) constant_.insert(constant_.end(), sinks.begin(), sinks.end());
+    if (rows_[item].phase() != 0) append(constant_, sinks);
     for (const u32 symbol : signs_[item]) {
-      reach_[symbol].insert(reach_[symbol].end(), sinks.begin(), sinks.end());
+      append(reach_[symbol], sinks);
     }
   }
 

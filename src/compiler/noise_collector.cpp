@@ -15,14 +15,14 @@ u32 NoiseCollector::add_site(const Distribution& distribution, std::span<const S
   if (distribution.rates.empty()) {
     return add_exclusive(distribution.probabilities, distribution.centre, effects);
   }
-  toggle(draft_.constant, effects[distribution.centre]);
+  append(draft_.constant, effects[distribution.centre]);
   for (std::size_t i = 1; i < effects.size(); ++i) add_class(distribution.rates[i], effects[i]);
   return ~0U;
 }
 
 u32 NoiseCollector::add_exclusive(std::span<const double> probabilities, u32 likeliest,
                                   std::span<const Sinks> effects) {
-  toggle(draft_.constant, effects[likeliest]);
+  append(draft_.constant, effects[likeliest]);
   std::vector<ChannelOutcome>& outcomes = draft_.channel_outcomes;
   const auto begin = static_cast<u32>(outcomes.size());
   Sinks change;

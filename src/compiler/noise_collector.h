@@ -11,7 +11,7 @@ namespace magicshot::compiler {
 
 class NoiseCollector {
  public:
-  /// The draft must have no classes yet.
+  /// The draft must have no classes yet. Sites leave its constant for cancel_pairs().
   explicit NoiseCollector(Draft& draft) : draft_(draft) {}
 
   void add_class(double rate, SinksView effect);

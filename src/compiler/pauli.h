@@ -1,20 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <vector>
 
 #include "base/bits.h"
-#include "portable/records.h"
+#include "plan/pauli_algebra.h"
 
 namespace magicshot::compiler {
-
-inline bool anticommute(const PauliMask& a, const PauliMask& b) {
-  return parity((a.x & b.z) ^ (a.z & b.x));
-}
-
-inline PauliMask operator*(const PauliMask& a, const PauliMask& b) {
-  return {a.x ^ b.x, a.z ^ b.z, (a.phase + b.phase + (parity(a.z & b.x) ? 2 : 0)) % 4};
-}
 
 /// i^phase · X^x · Z^z on any number of qubits.
 class Pauli {
@@ -74,6 +67,41 @@ class Pauli {
  private:
   std::vector<Word> words_;
   u32 phase_ = 0;
+};
+
+/// The products of some Paulis, whatever their phases.
+class PauliSpan {
+ public:
+  /// Says whether the span grew.
+  bool add(Pauli pauli) {
+    for (const Element& element : basis_) {
+      const Pauli::Word& word = pauli.words()[element.word];
+      if (((word.x & element.leading.x) | (word.z & element.leading.z)) != 0)
+        pauli *= element.pauli;
+    }
+    for (std::size_t i = 0; i < pauli.words().size(); ++i) {
+      const auto [x, z] = pauli.words()[i];
+      if ((x | z) == 0) continue;
+      basis_.push_back({std::move(pauli), i, {std::bit_floor(x), x == 0 ? std::bit_floor(z) : 0}});
+      return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool commutes_with(const Pauli& pauli) const {
+    return std::none_of(basis_.begin(), basis_.end(),
+                        [&](const Element& element) { return anticommute(element.pauli, pauli); });
+  }
+
+ private:
+  /// No later element has its leading bit.
+  struct Element {
+    Pauli pauli;
+    std::size_t word;
+    Pauli::Word leading;
+  };
+
+  std::vector<Element> basis_;
 };
 
 }  // namespace magicshot::compiler

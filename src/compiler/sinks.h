@@ -39,6 +39,11 @@ inline void toggle(Sinks& sinks, u32 sink) {
   }
 }
 
+/// Adds to a list that cancel_pairs() will put in order.
+inline void append(Sinks& sinks, SinksView others) {
+  sinks.insert(sinks.end(), others.begin(), others.end());
+}
+
 /// Turns a list in any order into the sorted list of what occurs an odd number of times.
 inline void cancel_pairs(Sinks& sinks) {
   std::sort(sinks.begin(), sinks.end());

@@ -42,7 +42,7 @@ void negate_input(Action& action) {
 
 void add_biased_coin(Draft& draft, Weights weights, Effect effect) {
   if (weights.one > weights.zero) {
-    toggle(draft.constant, draft.pool[effect]);
+    append(draft.constant, draft.pool[effect]);
     std::swap(weights.one, weights.zero);
   }
   const double probability = weights.probability(true);
@@ -151,6 +151,7 @@ bool extract_lone_qubits(Draft& draft) {
     }
     kept.push_back(action);
   }
+  cancel_pairs(draft.constant);
   draft.promotion_lines = std::move(kept_lines);
   std::swap(draft.actions, kept);
   return draft.actions.size() != kept.size();

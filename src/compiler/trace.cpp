@@ -9,8 +9,10 @@
 namespace magicshot::compiler {
 namespace {
 
-/// Past this many waiting rotations the older half run, which keeps the pass linear.
-constexpr std::size_t kMostWaiting = 4096;
+// Past this many waiting rotations the older half run, which keeps the pass linear. But none is
+// promoted for that reason past a small width or one that has been reached anyway.
+constexpr std::size_t kUsualWaiting = 4096;
+constexpr std::size_t kSmallWidth = 4;
 
 class Tracer {
  public:
@@ -67,7 +69,9 @@ class Tracer {
   void follow(const op::Rotation& rotation) {
     rows_.push_back(pulled_back(rotation.axis));
     waiting_.push_back({rotations_++, now_});
-    if (waiting_.size() > kMostWaiting) run_oldest(kMostWaiting / 2);
+    if (waiting_.size() <= most_waiting_) return;
+    run_oldest(waiting_.size() / 2, std::max(kSmallWidth, peak_width_));
+    most_waiting_ = std::max(kUsualWaiting, 2 * waiting_.size());
   }
 
   void follow(const op::Measurement& measurement) {
@@ -98,7 +102,7 @@ class Tracer {
   }
 
   // From here on the frame must be the errors themselves, with no rotation still to add to it.
-  void follow(const op::IncludePauli& /*include*/) { run_oldest(waiting_.size()); }
+  void follow(const op::IncludePauli& /*include*/) { run_oldest(waiting_.size(), kNone); }
 
   /// The rest touch only the frame.
   template <typename Other>
@@ -116,15 +120,15 @@ class Tracer {
   /// Runs the waiting rotations that the product cannot be moved ahead of, and pulls it back.
   Pauli settle(Range product) {
     Pauli pauli = pulled_back(product);
-    std::vector<const Pauli*> ahead{&pauli};
+    if (waiting_.empty()) return pauli;
+    if (waiting_.size() > kUsualWaiting) pulse_.beat();
+    PauliSpan ahead;
+    ahead.add(pauli);
     std::vector<std::size_t> needed;
     for (std::size_t i = waiting_.size(); i-- > 0;) {
-      const Pauli& axis = rows_[generators_ + i];
-      if (std::any_of(ahead.rbegin(), ahead.rend(),
-                      [&](const Pauli* later) { return anticommute(axis, *later); })) {
-        ahead.push_back(&axis);
-        needed.push_back(i);
-      }
+      if (ahead.commutes_with(rows_[generators_ + i])) continue;
+      ahead.add(rows_[generators_ + i]);
+      needed.push_back(i);
     }
     if (needed.empty()) return pauli;
     std::for_each(needed.rbegin(), needed.rend(), [&](std::size_t i) { run(i); });
@@ -132,8 +136,12 @@ class Tracer {
     return pulled_back(product);
   }
 
-  void run_oldest(std::size_t count) {
-    for (std::size_t i = 0; i < count; ++i) run(i);
+  void run_oldest(std::size_t count, std::size_t most_width) {
+    for (std::size_t i = 0; i < count; ++i) {
+      if (coordinates_.width() >= most_width && coordinates_.disturbed_pair(rows_[generators_ + i]))
+        break;
+      run(i);
+    }
     forget_done();
   }
 
@@ -151,6 +159,7 @@ class Tracer {
       }
       step.kind = Step::Kind::Promote;
       add(step, coordinates_.promote(axis, *pair, rows_));
+      peak_width_ = std::max(peak_width_, coordinates_.width());
       return;
     }
     step.pauli = coordinates_.on_amplitudes(axis);
@@ -194,6 +203,8 @@ class Tracer {
   std::vector<Waiting> waiting_;
   std::array<Pauli, 4> scratch_;
   Trace trace_;
+  std::size_t most_waiting_ = kUsualWaiting;
+  std::size_t peak_width_ = 0;
   u32 now_ = 0;
   u32 rotations_ = 0;
   u32 line_past_limit_ = 0;

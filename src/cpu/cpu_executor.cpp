@@ -180,8 +180,7 @@ class CpuExecutor final : public Executor {
   void run_tasks(const ShotRange& range, u64 tasks, Task task) {
     std::atomic<bool> stop = false;
     std::atomic<u64> finished = 0;
-    const auto report = [&](double /*share*/) {
-      if (stop) throw Stopped{};
+    const auto report = [&] {
       try {
         if (range.progress)
           range.progress(static_cast<double>(finished) / static_cast<double>(tasks));
@@ -190,12 +189,12 @@ class CpuExecutor final : public Executor {
         throw;
       }
     };
-    const auto obey = [&](double /*share*/) {
-      if (stop) throw Stopped{};
-    };
     const auto begin = [&](Thread& thread, unsigned worker) {
       thread.totals = no_shots();
-      thread.pulse = worker == 0 ? Pulse(report) : Pulse(obey);
+      thread.pulse = Pulse([&, worker](double /*share*/) {
+        if (stop) throw Stopped{};
+        if (worker == 0) report();
+      });
     };
     for (unsigned worker = 0; worker < threads_.size(); ++worker) {
       if (threads_[worker]) begin(*threads_[worker], worker);
@@ -217,7 +216,7 @@ class CpuExecutor final : public Executor {
       }
     };
     parallel_for(tasks, strategy_.workers, run_one, [&] {
-      if (!stop) report(0);
+      if (!stop) report();
     });
   }
 

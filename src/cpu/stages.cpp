@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/bits.h"
 #include "base/overloaded.h"
+#include "plan/pauli_algebra.h"
 #include "state/rotation_run.h"
 
 namespace magicshot::cpu {
@@ -14,7 +14,7 @@ void add_rotation(std::vector<Stage::SameAxis>& rotations, Rotate rotate) {
   for (auto earlier = rotations.rbegin();
        earlier != rotations.rend() && earlier - rotations.rbegin() < kLookBack; ++earlier) {
     const PauliMask& axis = earlier->front().pauli;
-    if (parity((axis.x & rotate.pauli.z) ^ (axis.z & rotate.pauli.x))) break;
+    if (anticommute(axis, rotate.pauli)) break;
     if (axis.x != rotate.pauli.x || axis.z != rotate.pauli.z) continue;
     if (axis.phase != rotate.pauli.phase) rotate.sin = -rotate.sin;
     earlier->push_back(rotate);

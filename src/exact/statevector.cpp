@@ -9,14 +9,12 @@
 
 #include "base/machine.h"
 #include "base/overloaded.h"
-#include "compiler/pauli.h"
+#include "plan/pauli_algebra.h"
 #include "state/state.h"
 
 namespace magicshot::exact {
 namespace {
 
-using compiler::anticommute;
-using compiler::operator*;
 namespace op = compiler::op;
 
 constexpr std::size_t kMostWaitingTurns = 1024;

@@ -31,6 +31,8 @@ TEST(Api, BadArgumentsAreNamed) {
   EXPECT_THAT([&] { sampler.replay_shot({{0, 0}}); }, refuses("without_noise"));
   EXPECT_THAT([&] { sampler.sample(u64{1} << 60); },
               ThrowsMessage<LimitError>(HasSubstr("first_shot")));
+  Sampler selective(compile(circuit, {.postselection_mask = {1}}));
+  EXPECT_THROW(selective.sample_survivors(u64{1} << 50, {.keep_records = true}), LimitError);
   EXPECT_THROW(sampler.sample(2, {.first_shot = (u64{1} << 63) - 1}), LimitError);
 }
 

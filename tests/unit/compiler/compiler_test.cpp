@@ -136,6 +136,14 @@ TEST(Compiler, NamesTheLineThatPassesTheWidthLimit) {
   }
 }
 
+TEST(Compiler, RotationsThatWaitLongDoNotWidenThePlan) {
+  std::string qubits;
+  for (int q = 0; q < 100; ++q) qubits += ' ' + std::to_string(q);
+  const std::string turned = "H" + qubits + "\n" + repeated(100, "R_Z(0.013)" + qubits);
+  EXPECT_LE(plan_for(turned + "MX" + qubits).peak_width, 5U);
+  EXPECT_LE(plan_for(turned + "M" + qubits).peak_width, 5U);
+}
+
 TEST(Compiler, RefusesPauliTermsThatARotationDisturbs) {
   EXPECT_THAT([] { plan_for("RX 0\nOBSERVABLE_INCLUDE(0) X0\nT 0\nOBSERVABLE_INCLUDE(0) X0"); },
               ThrowsMessage<CircuitError>(HasSubstr("line 4: the Pauli terms of observable 0")));
