@@ -4,6 +4,7 @@ project(magicshot VERSION 0.1.0 LANGUAGES CXX)
 option(MAGICSHOT_BUILD_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(MAGICSHOT_BUILD_PYTHON "Build the Python extension module (needs nanobind)" OFF)
 option(MAGICSHOT_BUILD_EXAMPLES "Build the C++ example" ${MAGICSHOT_BUILD_TESTS})
+option(MAGICSHOT_UNITY "Compile the sources of each folder as one, which is quicker" ON)
 option(MAGICSHOT_INSTALL "Install the library and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -32,6 +33,18 @@ target_link_libraries(magicshot PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(layer base circuit plan state compiler cpu gpu count io exact faults api)
   add_subdirectory(src/${layer})
+endforeach()
+
+set_target_properties(magicshot PROPERTIES UNITY_BUILD ${MAGICSHOT_UNITY} UNITY_BUILD_MODE GROUP)
+# GCC takes a source that a unity build includes for a header, and warns of its private types.
+target_compile_options(magicshot PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+get_target_property(sources magicshot SOURCES)
+list(FILTER sources INCLUDE REGEX "\\.cpp$")
+# The device source has names of its own, so it stays apart from host code.
+list(FILTER sources EXCLUDE REGEX "built_in_kernels")
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" folder "${source}")
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 
 if(MAGICSHOT_BUILD_TESTS)

@@ -19,6 +19,8 @@ add_library(magicshot_test_support STATIC ${support_sources})
 target_include_directories(magicshot_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(magicshot_test_support PUBLIC
   MAGICSHOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set(unity UNITY_BUILD ${MAGICSHOT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(magicshot_test_support PROPERTIES ${unity})
 target_link_libraries(magicshot_test_support PUBLIC magicshot GTest::gmock GTest::gtest)
 
 # One program for each layer under unit/, and one for the conformance suite. Suites whose names
@@ -31,8 +33,9 @@ foreach(suite IN LISTS suites)
   if(sources)
     add_executable(${name}_test ${sources})
     target_link_libraries(${name}_test PRIVATE magicshot_test_support GTest::gtest_main)
-    # Optimising instrumented assertions takes far longer than running them.
-    target_compile_options(${name}_test PRIVATE $<$<CONFIG:Sanitized>:-O0>)
+    set_target_properties(${name}_test PROPERTIES ${unity})
+    # Optimising assertions takes far longer than running them.
+    target_compile_options(${name}_test PRIVATE $<IF:$<CONFIG:Release>,-Og,-O0>)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_filter=-${slow_suites})
     add_test(NAME ${name}_slow COMMAND ${name}_test --gtest_filter=${slow_suites}
       CONFIGURATIONS Slow)

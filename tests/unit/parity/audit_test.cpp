@@ -80,7 +80,8 @@ TEST(FaultyKernels, WithABarrierRemovedFailTheAudit) {
 }
 
 TEST(FaultyKernels, WithAWrongSignFailTheAudit) {
-  const ParityReport report = audit_with("multiply_add(-t, there.re, re)", "multiply_add(t, there.re, re)");
+  const ParityReport report =
+      audit_with("multiply_add(-t, there.re, re)", "multiply_add(t, there.re, re)");
   EXPECT_EQ(report.status, ParityStatus::Failed);
   for (const std::string check : {"same-seed rows", "forced branches", "expectation values"}) {
     for (const char* setting :
