@@ -1,7 +1,7 @@
 """Finds the GPU code objects in a linked binary with the vendors' own tools, and checks them.
 
 It fails unless the binary holds exactly the given targets, each with every general kernel, the
-SPIR-V is valid, and no gfx942 kernel spills a vector register or uses scratch memory. It prints
+SPIR-V is valid, and no gfx942 kernel spills a register or uses scratch memory. It prints
 their sizes and use of registers. tools/check-gpu-builds installs the tools that it calls.
 """
 
@@ -122,8 +122,8 @@ def problems_of(found: CodeObject, compressed: bool) -> Iterator[str]:
     if differing := general_kernels() ^ found.kernels.keys():
         yield f"{found.target} and the inventory disagree on {', '.join(sorted(differing))}"
     for name, kernel in found.kernels.items():
-        # A scalar register is spilled into a lane of a vector register, which costs no memory.
-        if found.target == MUST_NOT_SPILL and (kernel.vector_spills or kernel.scratch_bytes):
+        spills = kernel.vector_spills or kernel.scalar_spills or kernel.scratch_bytes
+        if found.target == MUST_NOT_SPILL and spills:
             yield f"{name} spills registers on {found.target}: {kernel}"
 
 
