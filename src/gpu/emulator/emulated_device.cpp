@@ -16,13 +16,6 @@ namespace {
 constexpr unsigned kMaxBlockSize = 1024;
 constexpr std::align_val_t kAlignment{256};
 
-/// Work is done by the time that it has been queued.
-class EmulatedEvent final : public Event {
- public:
-  bool reached() override { return true; }
-  void synchronize() override {}
-};
-
 class EmulatedKernel final : public Kernel {
  public:
   EmulatedKernel(HostModule module, std::string name)
@@ -90,8 +83,6 @@ class EmulatedStream final : public Stream {
     runner.launch(dynamic_cast<const EmulatedKernel&>(kernel).entry(), aligned.data(), shape,
                   device_->options, turn_);
   }
-  void record(Event& /*event*/) override {}
-  void wait(Event& /*event*/) override {}
   void synchronize() override {}
 
  private:
@@ -183,7 +174,6 @@ class EmulatedDevice final : public Device {
   std::unique_ptr<Stream> make_stream() override {
     return std::make_unique<EmulatedStream>(shared_);
   }
-  std::unique_ptr<Event> make_event() override { return std::make_unique<EmulatedEvent>(); }
 
   std::shared_ptr<Module> general_module() override {
     const std::lock_guard lock(shared_->mutex);
