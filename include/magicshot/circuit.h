@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "magicshot/gates.h"
+#include "magicshot/progress.h"
 
 namespace magicshot {
 
@@ -63,17 +64,18 @@ struct DetectorInfo {
   std::uint32_t line = 0;
 };
 
-/// A list of valid instructions. Counts take constant time, and saturate at 2^64 - 1.
+/// A list of valid instructions. Counts take constant time, and saturate at 2^64 - 1. Copies take
+/// constant time too: they share the list until one of them changes.
 class Circuit {
  public:
   Circuit() = default;
   /// Parses circuit text in UTF-8, UTF-16 or Windows-1252; throws CircuitError or LimitError.
-  explicit Circuit(std::string_view text);
+  explicit Circuit(std::string_view text, const Progress& progress = {});
   /// The same for a part of a circuit, which may look back at records from before its start.
-  static Circuit fragment(std::string_view text);
+  static Circuit fragment(std::string_view text, const Progress& progress = {});
   /// Reads circuit text, or OpenQASM 2 from a file named *.qasm.
-  static Circuit from_file(const std::filesystem::path& path);
-  static Circuit from_qasm(std::string_view text);
+  static Circuit from_file(const std::filesystem::path& path, const Progress& progress = {});
+  static Circuit from_qasm(std::string_view text, const Progress& progress = {});
 
   /// Checks the instruction and adds it; a refused one changes nothing. It may look back past the
   /// start, since this circuit may yet become a block or follow another: see check_records().
@@ -95,27 +97,28 @@ class Circuit {
   /// Throws a LimitError if unrolling it would pass limits::kMaxOperations.
   void check_size() const;
 
-  [[nodiscard]] std::span<const Instruction> instructions() const { return instructions_; }
+  [[nodiscard]] std::span<const Instruction> instructions() const;
   /// Text that parses back to an equal circuit, with no digit lost.
-  [[nodiscard]] std::string str() const;
+  [[nodiscard]] std::string str(const Progress& progress = {}) const;
   /// The same in Stim's own language: tags carry the gates that Stim lacks.
-  [[nodiscard]] std::string stim_str() const;
+  [[nodiscard]] std::string stim_str(const Progress& progress = {}) const;
 
   /// With lines joined wherever Stim joins them.
-  [[nodiscard]] Circuit fused() const;
+  [[nodiscard]] Circuit fused(const Progress& progress = {}) const;
   /// With REPEAT blocks unrolled and SHIFT_COORDS added into the coordinates.
-  [[nodiscard]] Circuit flattened() const;
+  [[nodiscard]] Circuit flattened(const Progress& progress = {}) const;
   /// Heralds become MPAD 0, so that records keep their numbers.
-  [[nodiscard]] Circuit without_noise() const;
+  [[nodiscard]] Circuit without_noise(const Progress& progress = {}) const;
   /// Multiplies every noise probability; throws a CircuitError where one would pass 1.
-  [[nodiscard]] Circuit with_scaled_noise(double factor) const;
+  [[nodiscard]] Circuit with_scaled_noise(double factor, const Progress& progress = {}) const;
   /// Whether any noise has a probability above 0.
   [[nodiscard]] bool has_noise() const { return totals_.noisy; }
 
   /// One entry for each detector, in order.
-  [[nodiscard]] std::vector<DetectorInfo> detectors() const;
+  [[nodiscard]] std::vector<DetectorInfo> detectors(const Progress& progress = {}) const;
   /// The last coordinates given to each qubit that has any.
-  [[nodiscard]] std::map<std::uint32_t, std::vector<double>> final_qubit_coordinates() const;
+  [[nodiscard]] std::map<std::uint32_t, std::vector<double>> final_qubit_coordinates(
+      const Progress& progress = {}) const;
 
   /// The largest qubit index, plus one.
   [[nodiscard]] std::uint64_t num_qubits() const { return totals_.qubits; }
@@ -148,10 +151,13 @@ class Circuit {
     void add(const Totals& next, std::uint64_t times = 1);
   };
 
+  /// The list, which no copy shares any more.
+  std::vector<Instruction>& own_instructions();
   void push_back(Instruction instruction);
   void check_records_after(std::uint64_t records) const;
 
-  std::vector<Instruction> instructions_;
+  /// Null when empty.
+  std::shared_ptr<std::vector<Instruction>> instructions_;
   Totals totals_;
 };
 

@@ -81,7 +81,8 @@ class MeasurementConverter {
   /// record after a parity has read it, since the final records then do not decide the parity.
   explicit MeasurementConverter(const Circuit& circuit,
                                 std::span<const std::uint8_t> expected_detectors = {},
-                                std::span<const std::uint8_t> expected_observables = {});
+                                std::span<const std::uint8_t> expected_observables = {},
+                                const Progress& progress = {});
 
   [[nodiscard]] std::uint64_t num_measurements() const;
   [[nodiscard]] std::uint64_t num_sweep_bits() const;

@@ -8,6 +8,10 @@
 
 namespace magicshot {
 
+/// An angle this close to a multiple of a quarter turn, in half-turns, is taken to be that
+/// multiple.
+inline constexpr double kCliffordTolerance = 1e-12;
+
 enum class GateKind : std::uint8_t {
   Unitary,          ///< `rotations`, on each group of `arity` qubits
   ProductRotation,  ///< `rotations[0]`, about each Pauli product among the targets

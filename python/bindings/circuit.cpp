@@ -19,10 +19,29 @@ namespace {
 
 using TargetTuple = std::tuple<Target::Kind, bool, std::uint32_t>;
 
-template <Circuit (*kParse)(std::string_view)>
+template <Circuit (*kParse)(std::string_view, const Progress&)>
 Circuit parse(const nb::bytes& bytes) {
   const std::string_view text(bytes.c_str(), bytes.size());
-  return without_lock([&] { return kParse(text); });
+  const Progress progress = interruptible();
+  return without_lock([&] { return kParse(text, progress); });
+}
+
+Circuit from_file(const std::filesystem::path& path) {
+  const Progress progress = interruptible();
+  return without_lock([&] { return Circuit::from_file(path, progress); });
+}
+
+/// Calls a method that takes a Progress. It works on a copy, since another thread may change the
+/// circuit once the lock is released.
+template <auto kMethod, typename... Arguments>
+auto long_call(const Circuit& circuit, Arguments... arguments) {
+  const Progress progress = interruptible();
+  return without_lock([&, copy = circuit] { return (copy.*kMethod)(arguments..., progress); });
+}
+
+/// Lets Ctrl-C stop a loop that holds the interpreter lock.
+void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 void append(Circuit& circuit, std::string_view gate, const std::vector<TargetTuple>& targets,
@@ -46,6 +65,11 @@ Circuit slice(const Circuit& circuit, std::size_t start, std::size_t stop) {
     part.append(circuit.instructions()[i]);
   }
   return part;
+}
+
+/// Whether Stim would show this line and the one before it as one instruction.
+bool joins_previous(const Circuit& circuit, std::size_t line) {
+  return line != 0 && slice(circuit, line - 1, line + 1).fused().instructions().size() == 1;
 }
 
 /// (name, targets, arguments, tag, body, repetitions, line)
@@ -92,7 +116,8 @@ Circuit with_line_numbers(const Circuit& circuit, const nb::list& lines) {
 /// (coordinates, tag, line) for each detector.
 nb::list detectors(const Circuit& circuit) {
   nb::list list;
-  for (const DetectorInfo& detector : circuit.detectors()) {
+  for (const DetectorInfo& detector : long_call<&Circuit::detectors>(circuit)) {
+    check_signals();
     list.append(nb::make_tuple(detector.coordinates, detector.tag, detector.line));
   }
   return list;
@@ -109,12 +134,11 @@ void bind(nb::module_& module) {
       .value("sweep", Target::Kind::Sweep)
       .value("combiner", Target::Kind::Combiner);
 
-  // A circuit can change, so its methods keep the interpreter lock.
   nb::class_<Circuit>(module, "Circuit")
       .def(nb::init<>())
       .def_static("from_text", parse<Circuit::fragment>)
       .def_static("from_qasm", parse<Circuit::from_qasm>)
-      .def_static("from_file", Circuit::from_file, nb::call_guard<nb::gil_scoped_release>())
+      .def_static("from_file", from_file)
       .def("copy", [](const Circuit& circuit) { return circuit; })
       .def("append", append)
       .def("extend", [](Circuit& circuit, const Circuit& other) { circuit += other; })
@@ -122,19 +146,20 @@ void bind(nb::module_& module) {
       .def("equals", &Circuit::operator==)
       .def("__len__", [](const Circuit& circuit) { return circuit.instructions().size(); })
       .def("slice", slice)
+      .def("joins_previous", joins_previous)
       .def("first_instruction", first_instruction)
       .def("line_numbers", line_numbers)
       .def("with_line_numbers", with_line_numbers)
-      .def("text", &Circuit::str)
-      .def("stim_text", &Circuit::stim_str)
-      .def("fused", &Circuit::fused)
-      .def("flattened", &Circuit::flattened)
-      .def("without_noise", &Circuit::without_noise)
-      .def("with_scaled_noise", &Circuit::with_scaled_noise)
+      .def("text", long_call<&Circuit::str>)
+      .def("stim_text", long_call<&Circuit::stim_str>)
+      .def("fused", long_call<&Circuit::fused>)
+      .def("flattened", long_call<&Circuit::flattened>)
+      .def("without_noise", long_call<&Circuit::without_noise>)
+      .def("with_scaled_noise", long_call<&Circuit::with_scaled_noise, double>)
       .def("check_records", &Circuit::check_records)
       .def("check_size", &Circuit::check_size)
       .def("detectors", detectors)
-      .def("final_qubit_coordinates", &Circuit::final_qubit_coordinates)
+      .def("final_qubit_coordinates", long_call<&Circuit::final_qubit_coordinates>)
       .def_prop_ro("has_noise", &Circuit::has_noise)
       .def_prop_ro("num_qubits", &Circuit::num_qubits)
       .def_prop_ro("num_measurements", &Circuit::num_measurements)

@@ -45,7 +45,10 @@ nb::tuple decode(RowDecoder& decoder, const nb::bytes& piece) {
 
 void construct_converter(MeasurementConverter* place, const Circuit& circuit,
                          const InputBytes& detectors, const InputBytes& observables) {
-  new (place) MeasurementConverter(circuit, span_of(detectors), span_of(observables));
+  const Progress progress = interruptible();
+  without_lock([&, copy = circuit] {
+    new (place) MeasurementConverter(copy, span_of(detectors), span_of(observables), progress);
+  });
 }
 
 void convert(const MeasurementConverter& converter, std::size_t rows,

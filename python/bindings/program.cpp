@@ -15,9 +15,10 @@ std::vector<std::uint8_t> bits_of(const nb::bytes& bytes) {
   return {first, first + bytes.size()};
 }
 
-// These take a circuit by value, since another thread may change it once the lock is released.
+// These work on a copy of the circuit, since another thread may change it once the lock is
+// released.
 
-Program compile_circuit(Circuit circuit, const nb::bytes& postselection_mask,
+Program compile_circuit(const Circuit& circuit, const nb::bytes& postselection_mask,
                         bool normalize_syndromes, const nb::bytes& expected_detectors,
                         const nb::bytes& expected_observables, Outputs outputs, bool optimize,
                         const Callback& callback) {
@@ -29,22 +30,24 @@ Program compile_circuit(Circuit circuit, const nb::bytes& postselection_mask,
   options.outputs = outputs;
   options.optimize = optimize;
   const Progress progress = interruptible(callback);
-  return without_lock([&] { return compile(circuit, options, progress); });
+  return without_lock([&, copy = circuit] { return compile(copy, options, progress); });
 }
 
 /// (measurements, detectors, observables)
-nb::tuple reference(Circuit circuit) {
+nb::tuple reference(const Circuit& circuit) {
   const Progress progress = interruptible();
-  ReferenceSample sample = without_lock([&] { return reference_sample(circuit, progress); });
+  ReferenceSample sample =
+      without_lock([&, copy = circuit] { return reference_sample(copy, progress); });
   return nb::make_tuple(to_array(std::move(sample.measurements)),
                         to_array(std::move(sample.detectors)),
                         to_array(std::move(sample.observables)));
 }
 
 /// (detectors, observables)
-nb::tuple uncertain(Circuit circuit) {
+nb::tuple uncertain(const Circuit& circuit) {
   const Progress progress = interruptible();
-  const auto found = without_lock([&] { return uncertain_parities(circuit, progress); });
+  const auto found =
+      without_lock([&, copy = circuit] { return uncertain_parities(copy, progress); });
   return nb::make_tuple(found.detectors, found.observables);
 }
 

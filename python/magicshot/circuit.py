@@ -272,7 +272,7 @@ class Circuit:
     def __len__(self) -> int:
         bounds = self._bounds
         for line in range(bounds[-1], len(self._native)):
-            if line and len(self._native.slice(line - 1, line + 1).fused()) == 1:
+            if self._native.joins_previous(line):
                 bounds.pop()
             bounds.append(line + 1)
         return len(bounds) - 1

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
+#include <utility>
 
 #include "magicshot/progress.h"
 
@@ -21,17 +23,21 @@ class Pulse {
   }
 
   /// Reads the clock only now and then; for the steps of a tight loop.
-  void tick() {
-    if (++ticks_ % 256 == 0) beat();
+  void tick(std::size_t steps = 1) {
+    ticks_ += steps;
+    if (ticks_ < kTicksPerBeat) return;
+    ticks_ = 0;
+    beat();
   }
 
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval{50};
+  static constexpr std::size_t kTicksPerBeat = 256;
 
   Progress progress_;
   Clock::time_point last_ = Clock::now();
-  unsigned ticks_ = 0;
+  std::size_t ticks_ = 0;
 };
 
 }  // namespace magicshot

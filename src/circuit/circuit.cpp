@@ -1,6 +1,7 @@
 #include "magicshot/circuit.h"
 
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 #include <limits>
 #include <utility>
@@ -98,12 +99,27 @@ void Circuit::Totals::add(const Totals& next, std::uint64_t times) {
   noisy = noisy || next.noisy;
 }
 
-Circuit::Circuit(std::string_view text) : Circuit(fragment(text)) {
+Circuit::Circuit(std::string_view text, const Progress& progress)
+    : Circuit(fragment(text, progress)) {
   check_records();
 }
 
-Circuit Circuit::fragment(std::string_view text) {
-  return parse_circuit(decode_text(text));
+Circuit Circuit::fragment(std::string_view text, const Progress& progress) {
+  return parse_circuit(decode_text(text), progress);
+}
+
+std::span<const Instruction> Circuit::instructions() const {
+  return instructions_ ? *instructions_ : std::span<const Instruction>();
+}
+
+std::vector<Instruction>& Circuit::own_instructions() {
+  if (instructions_.use_count() != 1) {
+    const std::span<const Instruction> shared = instructions();
+    instructions_ = std::make_shared<std::vector<Instruction>>(shared.begin(), shared.end());
+  }
+  // Reads through a copy that another thread has just dropped come before our writes.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return *instructions_;
 }
 
 void Circuit::push_back(Instruction instruction) {
@@ -113,7 +129,7 @@ void Circuit::push_back(Instruction instruction) {
   validate(instruction);
   const Totals added = Totals::of(instruction);
   check_nesting(added.nesting, instruction.line);
-  instructions_.push_back(std::move(instruction));
+  own_instructions().push_back(std::move(instruction));
   totals_.add(added);
 }
 
@@ -151,10 +167,10 @@ void Circuit::append_if(Target condition, Circuit body, std::string tag) {
 Circuit& Circuit::operator+=(const Circuit& other) {
   // Copied first, since `other` may be this circuit, and since running out of memory must not
   // leave instructions that the totals do not count.
-  Circuit added = other;
-  instructions_.insert(instructions_.end(), std::make_move_iterator(added.instructions_.begin()),
-                       std::make_move_iterator(added.instructions_.end()));
-  totals_.add(added.totals_);
+  std::vector<Instruction> added(other.instructions().begin(), other.instructions().end());
+  std::vector<Instruction>& own = own_instructions();
+  own.insert(own.end(), std::move_iterator(added.begin()), std::move_iterator(added.end()));
+  totals_.add(Totals(other.totals_));
   return *this;
 }
 
@@ -162,8 +178,8 @@ Circuit Circuit::operator*(std::uint64_t repetitions) const {
   if (repetitions == 1) return *this;
   Circuit repeated;
   if (repetitions == 0) return repeated;
-  if (instructions_.size() == 1 && instructions_[0].gate->kind == GateKind::Repeat) {
-    Instruction loop = instructions_[0];
+  if (instructions().size() == 1 && instructions()[0].gate->kind == GateKind::Repeat) {
+    Instruction loop = instructions()[0];
     add_saturating(loop.repetitions, loop.repetitions, repetitions - 1);
     repeated.append(std::move(loop));
   } else {
@@ -178,7 +194,7 @@ void Circuit::check_records() const {
 
 void Circuit::check_records_after(std::uint64_t records) const {
   if (totals_.records_needed <= records) return;
-  for (const Instruction& instruction : instructions_) {
+  for (const Instruction& instruction : instructions()) {
     for (const Target& target : instruction.targets) {
       if (target.kind != Target::Kind::Record || target.value <= records) continue;
       throw CircuitError(instruction.line, std::string(instruction.gate->name) + " looks back at " +
@@ -198,7 +214,7 @@ void Circuit::check_size() const {
     so_far.add(Totals::of(instruction));
     return so_far.operations > limits::kMaxOperations;
   };
-  throw LimitError(line_prefix(std::ranges::find_if(instructions_, passes_limit)->line) +
+  throw LimitError(line_prefix(std::ranges::find_if(instructions(), passes_limit)->line) +
                    "the circuit unrolls to " + (num_operations() == kSaturated ? "over " : "") +
                    counted(num_operations(), "operation") + ", past the limit of " +
                    std::to_string(limits::kMaxOperations) + "; lower its REPEAT counts");

@@ -4,6 +4,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/pulse.h"
 #include "circuit/qasm/reader.h"
 #include "circuit/text.h"
 #include "magicshot/circuit.h"
@@ -22,13 +23,15 @@ struct CloseFile {
                 error);
 }
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, const Progress& progress) {
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
   if (!file) fail_to_read(path);
+  Pulse pulse(progress);
   std::string bytes;
   std::array<char, 1 << 14> chunk{};
   while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
     bytes.append(chunk.data(), count);
+    pulse.beat();
   }
   if (std::ferror(file.get()) != 0) fail_to_read(path);
   return bytes;
@@ -36,13 +39,14 @@ std::string read_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-Circuit Circuit::from_file(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
-  return upper_case(path.extension().string()) == ".QASM" ? from_qasm(bytes) : Circuit(bytes);
+Circuit Circuit::from_file(const std::filesystem::path& path, const Progress& progress) {
+  const std::string bytes = read_file(path, progress);
+  const bool is_qasm = upper_case(path.extension().string()) == ".QASM";
+  return is_qasm ? from_qasm(bytes, progress) : Circuit(bytes, progress);
 }
 
-Circuit Circuit::from_qasm(std::string_view text) {
-  return qasm::read(text);
+Circuit Circuit::from_qasm(std::string_view text, const Progress& progress) {
+  return qasm::read(text, progress);
 }
 
 }  // namespace magicshot

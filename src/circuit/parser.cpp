@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/pulse.h"
 #include "circuit/scanner.h"
 #include "circuit/tags.h"
 #include "circuit/text.h"
@@ -25,8 +26,8 @@ bool has_decimal_comma(std::string_view list, const Instruction& instruction) {
 
 class Parser {
  public:
-  Parser(std::string_view text, std::optional<std::uint32_t> carrier_line)
-      : in_(text), carrier_line_(carrier_line) {}
+  Parser(std::string_view text, const Progress& progress, std::optional<std::uint32_t> carrier_line)
+      : in_(text), pulse_(progress), carrier_line_(carrier_line) {}
 
   Circuit circuit() {
     Circuit parsed = instructions(0);
@@ -47,6 +48,7 @@ class Parser {
     for (in_.skip_space("#"); !in_.at_end() && in_.peek() != '}'; in_.skip_space("#")) {
       Instruction next = instruction(depth);
       if (carrier_line_ && is_carrier(next)) fail("a magicshot tag cannot hold another");
+      pulse_.tick(1 + next.targets.size());
       parsed.append(std::move(next));
     }
     return parsed;
@@ -200,6 +202,7 @@ class Parser {
   }
 
   Scanner in_;
+  Pulse pulse_;
   std::optional<std::uint32_t> carrier_line_;
   /// Targets are gathered here, so that each instruction allocates once.
   std::vector<Target> scratch_;
@@ -207,8 +210,9 @@ class Parser {
 
 }  // namespace
 
-Circuit parse_circuit(std::string_view text, std::optional<std::uint32_t> carrier_line) {
-  return Parser(text, carrier_line).circuit();
+Circuit parse_circuit(std::string_view text, const Progress& progress,
+                      std::optional<std::uint32_t> carrier_line) {
+  return Parser(text, progress, carrier_line).circuit();
 }
 
 }  // namespace magicshot

@@ -1,3 +1,4 @@
+#include "base/pulse.h"
 #include "circuit/tags.h"
 #include "circuit/text.h"
 #include "magicshot/circuit.h"
@@ -9,7 +10,7 @@ enum class Dialect : std::uint8_t { Magicshot, Stim };
 
 class Printer {
  public:
-  explicit Printer(Dialect dialect) : dialect_(dialect) {}
+  Printer(Dialect dialect, const Progress& progress) : dialect_(dialect), pulse_(progress) {}
 
   /// The lines, with no line end after the last.
   std::string print(std::span<const Instruction> instructions) && {
@@ -23,6 +24,7 @@ class Printer {
 
   void lines(std::span<const Instruction> instructions, std::size_t indent) {
     for (const Instruction& instruction : instructions) {
+      pulse_.tick(1 + instruction.targets.size());
       if (dialect_ == Dialect::Stim && !instruction.gate->in_stim) {
         line(as_stim_instruction(instruction), indent);
       } else {
@@ -83,6 +85,7 @@ class Printer {
   }
 
   Dialect dialect_;
+  Pulse pulse_;
   std::string out_;
 };
 
@@ -112,15 +115,15 @@ std::string Target::str() const {
 }
 
 std::string Instruction::str() const {
-  return Printer(Dialect::Magicshot).print({this, 1});
+  return Printer(Dialect::Magicshot, {}).print({this, 1});
 }
 
-std::string Circuit::str() const {
-  return Printer(Dialect::Magicshot).print(instructions_);
+std::string Circuit::str(const Progress& progress) const {
+  return Printer(Dialect::Magicshot, progress).print(instructions());
 }
 
-std::string Circuit::stim_str() const {
-  return Printer(Dialect::Stim).print(instructions_);
+std::string Circuit::stim_str(const Progress& progress) const {
+  return Printer(Dialect::Stim, progress).print(instructions());
 }
 
 }  // namespace magicshot

@@ -153,7 +153,7 @@ bool is_carrier(const Instruction& instruction) {
 
 Circuit unpack_carrier(const Instruction& carrier) {
   const Circuit held =
-      parse_circuit(std::string_view(carrier.tag).substr(kCarrierPrefix.size()), carrier.line);
+      parse_circuit(std::string_view(carrier.tag).substr(kCarrierPrefix.size()), {}, carrier.line);
   if (held.instructions().size() != 1 || held.instructions()[0].gate->in_stim) {
     throw CircuitError(carrier.line, "the tag " + quote(carrier.tag) +
                                          " must hold one instruction that Stim does not have");

@@ -56,11 +56,12 @@ Instruction take_fused(std::span<const Instruction>& rest) {
 
 /// Applies `edit` to a copy of each instruction with no block, and keeps it if that returns true.
 template <typename Edit>
-Circuit edited(const Circuit& circuit, const Edit& edit) {
+Circuit edited(const Circuit& circuit, Pulse& pulse, const Edit& edit) {
   Circuit result;
   for (Instruction instruction : circuit.instructions()) {
+    pulse.tick(1 + instruction.targets.size());
     if (instruction.body) {
-      instruction.body = std::make_shared<const Circuit>(edited(*instruction.body, edit));
+      instruction.body = std::make_shared<const Circuit>(edited(*instruction.body, pulse, edit));
     } else if (!edit(instruction)) {
       continue;
     }
@@ -72,8 +73,8 @@ Circuit edited(const Circuit& circuit, const Edit& edit) {
 }  // namespace
 
 bool Circuit::operator==(const Circuit& other) const {
-  std::span<const Instruction> mine = instructions_;
-  std::span<const Instruction> theirs = other.instructions_;
+  std::span<const Instruction> mine = instructions();
+  std::span<const Instruction> theirs = other.instructions();
   while (!mine.empty() && !theirs.empty()) {
     const Instruction a = take_fused(mine);
     const Instruction b = take_fused(theirs);
@@ -83,35 +84,39 @@ bool Circuit::operator==(const Circuit& other) const {
   return mine.empty() && theirs.empty();
 }
 
-Circuit Circuit::fused() const {
+Circuit Circuit::fused(const Progress& progress) const {
+  Pulse pulse(progress);
   Circuit result;
-  for (std::span<const Instruction> rest = instructions_; !rest.empty();) {
+  for (std::span<const Instruction> rest = instructions(); !rest.empty();) {
     Instruction joined = take_fused(rest);
-    if (joined.body) joined.body = std::make_shared<const Circuit>(joined.body->fused());
+    pulse.tick(1 + joined.targets.size());
+    if (joined.body) joined.body = std::make_shared<const Circuit>(joined.body->fused(progress));
     result.push_back(std::move(joined));
   }
   return result;
 }
 
-Circuit Circuit::flattened() const {
+Circuit Circuit::flattened(const Progress& progress) const {
   check_size();
+  Pulse pulse(progress);
   Circuit result;
   CoordinateShift shift;
-  for_each_unrolled(*this, [&](Instruction instruction) {
+  for_each_unrolled(*this, pulse, [&](Instruction instruction) {
     if (shift.absorb(instruction)) return;
     if (instruction.gate->arguments.kind == ArgumentKind::Coordinates) {
       instruction.arguments = shift.applied(std::move(instruction.arguments));
     }
     if (instruction.body) {
-      instruction.body = std::make_shared<const Circuit>(instruction.body->flattened());
+      instruction.body = std::make_shared<const Circuit>(instruction.body->flattened(progress));
     }
     result.push_back(std::move(instruction));
   });
   return result;
 }
 
-Circuit Circuit::without_noise() const {
-  return edited(*this, [](Instruction& instruction) {
+Circuit Circuit::without_noise(const Progress& progress) const {
+  Pulse pulse(progress);
+  return edited(*this, pulse, [](Instruction& instruction) {
     if (!instruction.gate->takes_probabilities()) return true;
     instruction.arguments.clear();
     if (instruction.gate->kind == GateKind::HeraldedChannel) {
@@ -122,12 +127,13 @@ Circuit Circuit::without_noise() const {
   });
 }
 
-Circuit Circuit::with_scaled_noise(double factor) const {
+Circuit Circuit::with_scaled_noise(double factor, const Progress& progress) const {
   if (!std::isfinite(factor) || factor < 0) {
     throw ArgumentError("noise is scaled by a finite factor of 0 or more, not by " +
                         number_text(factor));
   }
-  return edited(*this, [factor](Instruction& instruction) {
+  Pulse pulse(progress);
+  return edited(*this, pulse, [factor](Instruction& instruction) {
     if (instruction.gate->takes_probabilities()) {
       for (double& probability : instruction.arguments) probability *= factor;
     }
@@ -135,23 +141,26 @@ Circuit Circuit::with_scaled_noise(double factor) const {
   });
 }
 
-std::vector<DetectorInfo> Circuit::detectors() const {
+std::vector<DetectorInfo> Circuit::detectors(const Progress& progress) const {
   check_size();
+  Pulse pulse(progress);
   std::vector<DetectorInfo> found;
   found.reserve(num_detectors());
   CoordinateShift shift;
-  for_each_unrolled(*this, [&](const Instruction& instruction) {
+  for_each_unrolled(*this, pulse, [&](const Instruction& instruction) {
     if (shift.absorb(instruction) || instruction.gate->kind != GateKind::Detector) return;
     found.push_back({shift.applied(instruction.arguments), instruction.tag, instruction.line});
   });
   return found;
 }
 
-std::map<std::uint32_t, std::vector<double>> Circuit::final_qubit_coordinates() const {
+std::map<std::uint32_t, std::vector<double>> Circuit::final_qubit_coordinates(
+    const Progress& progress) const {
   check_size();
+  Pulse pulse(progress);
   std::map<std::uint32_t, std::vector<double>> found;
   CoordinateShift shift;
-  for_each_unrolled(*this, [&](const Instruction& instruction) {
+  for_each_unrolled(*this, pulse, [&](const Instruction& instruction) {
     if (shift.absorb(instruction) || instruction.gate->name != "QUBIT_COORDS") return;
     for (const Target& qubit : instruction.targets) {
       found[qubit.value] = shift.applied(instruction.arguments);

@@ -58,10 +58,9 @@ const CliffordTable* clifford_table(const Gate& gate) {
 }
 
 std::optional<u32> quarter_turns(double half_turns) {
-  constexpr double kTolerance = 1e-12;
   const double reduced = std::remainder(half_turns, 2);
   const double quarters = std::round(2 * reduced);
-  if (std::abs(reduced - quarters / 2) > kTolerance) return std::nullopt;
+  if (std::abs(reduced - quarters / 2) > kCliffordTolerance) return std::nullopt;
   return static_cast<u32>(quarters + 4) % 4;
 }
 

@@ -26,7 +26,7 @@ inline u64 generators_in(const PauliMask& pauli) {
 /// Null unless the gate is a Clifford on one or two qubits.
 const CliffordTable* clifford_table(const Gate& gate);
 
-/// The angle as 0 to 3 quarter turns, if it is within 1e-12 half-turns of a Clifford angle.
+/// The angle as 0 to 3 quarter turns, if it is within kCliffordTolerance of a Clifford angle.
 std::optional<u32> quarter_turns(double half_turns);
 
 }  // namespace magicshot::compiler

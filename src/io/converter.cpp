@@ -14,11 +14,11 @@ struct Term {
   std::uint32_t record;
 };
 
-std::vector<Term> terms_of(const Circuit& circuit) {
+std::vector<Term> terms_of(const Circuit& circuit, Pulse& pulse) {
   std::vector<Term> terms;
   std::vector<bool> was_read;
   std::uint32_t detectors = 0;
-  for_each_unrolled(circuit, [&](const Instruction& instruction) {
+  for_each_unrolled(circuit, pulse, [&](const Instruction& instruction) {
     const GateKind kind = instruction.gate->kind;
     if (instruction.gate->writes_records()) {
       was_read.resize(was_read.size() + instruction.num_groups());
@@ -83,13 +83,15 @@ struct MeasurementConverter::Impl {
 
 MeasurementConverter::MeasurementConverter(const Circuit& circuit,
                                            std::span<const std::uint8_t> expected_detectors,
-                                           std::span<const std::uint8_t> expected_observables) {
+                                           std::span<const std::uint8_t> expected_observables,
+                                           const Progress& progress) {
   circuit.check_records();
   circuit.check_size();
   auto impl = std::make_shared<Impl>();
   impl->circuit = circuit;
-  impl->terms = terms_of(circuit);
-  impl->sweeps = sweep_effects(impl->circuit);
+  Pulse pulse(progress);
+  impl->terms = terms_of(circuit, pulse);
+  impl->sweeps = sweep_effects(impl->circuit, pulse);
   add_expected(expected_detectors, circuit.num_detectors(), "detector", impl->expected);
   add_expected(expected_observables, circuit.num_observables(), "observable", impl->expected);
   impl_ = std::move(impl);

@@ -42,11 +42,12 @@ Product product_of(std::span<const Target> targets) {
 /// The Pauli frames of up to 64 sweep bits, one in each bit of a word.
 class Frames {
  public:
-  Frames(std::span<SweepEffect> effects, std::size_t observables)
-      : effects_(effects), observables_(observables) {}
+  Frames(std::span<SweepEffect> effects, std::size_t observables, Pulse& pulse)
+      : effects_(effects), observables_(observables), pulse_(pulse) {}
 
   void push_through(const Circuit& circuit) {
-    for_each_unrolled(circuit, [this](const Instruction& instruction) { run(instruction); });
+    for_each_unrolled(circuit, pulse_,
+                      [this](const Instruction& instruction) { run(instruction); });
     for (const u64 observable : observables_) add_parity(observable);
   }
 
@@ -141,7 +142,8 @@ class Frames {
     if (gate.kind == GateKind::If) {
       conditional_ = true;
       condition_ = flipped(rest[0]);
-      for_each_unrolled(*instruction.body, [this](const Instruction& inner) { run(inner); });
+      for_each_unrolled(*instruction.body, pulse_,
+                        [this](const Instruction& inner) { run(inner); });
       conditional_ = false;
       condition_ = 0;
     } else if (gate.kind == GateKind::Detector) {
@@ -159,12 +161,11 @@ class Frames {
     }
   }
 
-  static constexpr double kCliffordTolerance = 1e-12;
-
   std::span<SweepEffect> effects_;
   std::unordered_map<std::uint32_t, Qubit> qubits_;
   std::vector<u64> records_;
   std::vector<u64> observables_;
+  Pulse& pulse_;
   std::uint32_t parities_ = 0;
   /// Inside an IF block, and the frames in which its record is flipped.
   bool conditional_ = false;
@@ -182,7 +183,7 @@ void add_sweep_bits(const Circuit& circuit, std::set<std::uint32_t>& bits) {
 
 }  // namespace
 
-std::vector<SweepEffect> sweep_effects(const Circuit& circuit) {
+std::vector<SweepEffect> sweep_effects(const Circuit& circuit, Pulse& pulse) {
   std::set<std::uint32_t> bits;
   add_sweep_bits(circuit, bits);
   std::vector<SweepEffect> effects;
@@ -190,7 +191,7 @@ std::vector<SweepEffect> sweep_effects(const Circuit& circuit) {
   for (const std::uint32_t bit : bits) effects.push_back({bit, {}, nullptr});
   for (std::span<SweepEffect> rest = effects; !rest.empty();) {
     const std::size_t count = std::min<std::size_t>(64, rest.size());
-    Frames(rest.first(count), circuit.num_observables()).push_through(circuit);
+    Frames(rest.first(count), circuit.num_observables(), pulse).push_through(circuit);
     rest = rest.subspan(count);
   }
   return effects;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/pulse.h"
 #include "magicshot/circuit.h"
 
 namespace magicshot {
@@ -17,6 +18,6 @@ struct SweepEffect {
 };
 
 /// One entry for each sweep bit that the circuit uses.
-std::vector<SweepEffect> sweep_effects(const Circuit& circuit);
+std::vector<SweepEffect> sweep_effects(const Circuit& circuit, Pulse& pulse);
 
 }  // namespace magicshot

@@ -22,18 +22,25 @@ LONG_TO_COMPILE = ms.Circuit("""
         DETECTOR rec[-1]
     }
 """)
+LONG_TO_UNROLL = ms.Circuit("REPEAT 15000000 {\n CX sweep[0] 0\n M 0\n}")
+DOUBLINGS = "".join(f"gate g{n + 1} a {{ g{n} a; g{n} a; }}\n" for n in range(21))
+LONG_TO_EXPAND = f"qreg q[1];\ngate g0 a {{ rz(0.1) a; }}\n{DOUBLINGS}g21 q;"
+LONG_CALLS = {
+    "sample_survivors": lambda: SAMPLER.sample_survivors(FOR_EVER),
+    "count": lambda: ms.count(PROGRAM, FOR_EVER, method="per_shot"),
+    "compile": lambda: ms.compile(LONG_TO_COMPILE),
+    "sample_write": lambda: PROGRAM.circuit.compile_sampler().sample_write(
+        FOR_EVER, filepath="/dev/null"
+    ),
+    "parse": lambda: ms.Circuit(b"H 0\n" * 15_000_000),
+    "from_qasm": lambda: ms.Circuit.from_qasm(LONG_TO_EXPAND),
+    "flattened": LONG_TO_UNROLL.flattened,
+    "get_detector_coordinates": LONG_TO_COMPILE.get_detector_coordinates,
+    "m2d": lambda: LONG_TO_UNROLL.compile_m2d_converter(skip_reference_sample=True),
+}
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda: SAMPLER.sample_survivors(FOR_EVER),
-        lambda: ms.count(PROGRAM, FOR_EVER, method="per_shot"),
-        lambda: ms.compile(LONG_TO_COMPILE),
-        lambda: PROGRAM.circuit.compile_sampler().sample_write(FOR_EVER, filepath="/dev/null"),
-    ],
-    ids=["sample_survivors", "count", "compile", "sample_write"],
-)
+@pytest.mark.parametrize("call", LONG_CALLS.values(), ids=LONG_CALLS)
 def test_ctrl_c_stops_a_call_and_the_sampler_works_afterwards(call):
     before = SAMPLER.sample(100, seed=1)
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)

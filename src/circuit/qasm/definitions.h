@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/pulse.h"
 #include "circuit/qasm/expression.h"
 #include "magicshot/circuit.h"
 
@@ -63,6 +64,6 @@ void check_qubits(const Tokens& in, const Definition& gate, std::vector<std::siz
 
 /// Appends what a call stands for, given the parameters that its arguments may name.
 void expand(const Call& call, std::span<const double> parameters,
-            std::span<const std::size_t> qubits, std::uint32_t line, Circuit& out);
+            std::span<const std::size_t> qubits, std::uint32_t line, Circuit& out, Pulse& pulse);
 
 }  // namespace magicshot::qasm

@@ -166,6 +166,18 @@ TEST(Circuit, ShiftsCoordinates) {
             "DETECTOR[keep](21, 2) rec[-1]\nQUBIT_COORDS(25) 1");
 }
 
+TEST(Circuit, ChangesNoneOfItsCopies) {
+  Circuit circuit("H 0");
+  const Circuit before_append = circuit;
+  circuit.append("M", {Target{}});
+  const Circuit before_doubling = circuit;
+  circuit += circuit;
+  EXPECT_EQ(before_append.str(), "H 0");
+  EXPECT_EQ(before_doubling.str(), "H 0\nM 0");
+  EXPECT_EQ(circuit.str(), "H 0\nM 0\nH 0\nM 0");
+  EXPECT_EQ(circuit.num_measurements(), 2U);
+}
+
 TEST(Circuit, RemovesAndScalesNoise) {
   const Circuit circuit(
       "R_Z(0.1) 0\nREPEAT 2 {\nM(0.125) 0\nREADOUT_NOISE(0.25, 0) rec[-1]\n}\n"
