@@ -36,8 +36,11 @@ foreach(layer base circuit plan state compiler cpu gpu count io exact faults api
 endforeach()
 
 set_target_properties(magicshot PROPERTIES UNITY_BUILD ${MAGICSHOT_UNITY} UNITY_BUILD_MODE GROUP)
-# GCC takes a source that a unity build includes for a header, and warns of its private types.
-target_compile_options(magicshot PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC takes a source that a unity build includes for a header, and warns of its private types. In
+  # so large a unit it also runs out of room to inline before it has reached the inner loops.
+  target_compile_options(magicshot PRIVATE -Wno-subobject-linkage --param=inline-unit-growth=300)
+endif()
 get_target_property(sources magicshot SOURCES)
 list(FILTER sources INCLUDE REGEX "\\.cpp$")
 # The device source has names of its own, so it stays apart from host code.
