@@ -1,1 +1,1 @@
-target_sources(magicshot PRIVATE isa.cpp machine.cpp parallel.cpp)
+target_sources(magicshot PRIVATE isa.cpp machine.cpp parallel.cpp team.cpp)

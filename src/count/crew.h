@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <functional>
 
-#include "base/parallel.h"
 #include "base/pulse.h"
+#include "base/team.h"
 
 namespace magicshot::counting {
 
@@ -14,10 +14,7 @@ class Crew {
  public:
   using Task = std::function<void(std::size_t index, unsigned worker)>;
 
-  Crew(unsigned threads, const Progress& progress)
-      : threads_(threads),
-        pulse_(progress ? Progress([this, progress](double) { progress(share_done_); }) : nullptr) {
-  }
+  Crew(unsigned threads, const Progress& progress);
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
@@ -26,23 +23,14 @@ class Crew {
   [[nodiscard]] Pulse& pulse() { return pulse_; }
   void advance(double share) { share_done_ = std::min(1.0, share_done_ + share); }
 
-  /// Runs the tasks on as many threads as repay their start, given about how long one would take.
-  void run(std::size_t tasks, double nanoseconds, const Task& task) {
-    constexpr double kLeastNanosecondsEach = 100'000;
-    const double worthwhile = std::clamp<double>(nanoseconds / kLeastNanosecondsEach, 1, threads_);
-    parallel_for(
-        tasks, static_cast<unsigned>(worthwhile),
-        [&](std::size_t index, unsigned worker) {
-          if (worker == 0) pulse_.beat();
-          task(index, worker);
-        },
-        [&] { pulse_.beat(); });
-  }
+  /// Runs the tasks on as many threads as is worthwhile, given about how long one would take.
+  void run(std::size_t tasks, double nanoseconds, const Task& task);
 
  private:
   unsigned threads_;
   double share_done_ = 0;
   Pulse pulse_;
+  Team team_;
 };
 
 }  // namespace magicshot::counting
