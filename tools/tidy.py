@@ -21,10 +21,18 @@ Flags = tuple[str, ...]
 
 def groups_of(build: Path, paths: list[Path]) -> list[tuple[Flags, list[Path]]]:
     """A source that is built several times, as for each instruction set, is linted once."""
+    listed = subprocess.run(
+        ["git", "ls-files", "-co", "--exclude-standard"],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    ours = {ROOT / name for name in listed.stdout.splitlines()}
     flags_of: dict[Path, Flags] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
-        if any(map(source.is_relative_to, paths)) and not source.is_relative_to(build):
+        if source in ours and any(map(source.is_relative_to, paths)):
             words = shlex.split(entry["command"])
             flags_of[source] = tuple(words[1 : words.index("-o")])
     groups = defaultdict(list)

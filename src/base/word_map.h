@@ -72,7 +72,7 @@ class WordMap {
   static constexpr u64 kGolden = 0x9E3779B97F4A7C15ULL;
 
   /// A slot is the hash, or 0 when it is free; the key; the value.
-  static constexpr std::size_t stride(u32 words) { return 1 + words + sizeof(Value) / sizeof(u64); }
+  static constexpr std::size_t stride(u32 words) { return 1 + words + sizeof(Value) / 8; }
 
   template <typename Words>
   [[nodiscard]] std::size_t place_of(const u64* key, u64 hash, Words words) const {

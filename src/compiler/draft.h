@@ -45,8 +45,8 @@ struct Draft {
   Sources sources;
 };
 
-/// Calls `visit` for every effect but the constant.
-void for_each_effect(Draft& draft, Pulse& pulse, const std::function<void(Effect&)>& visit);
+/// Calls `each` for every effect but the constant.
+void for_each_effect(Draft& draft, Pulse& pulse, const std::function<void(Effect&)>& each);
 
 /// The sink that an action reads, or null.
 u32* input_of(Action& action);

@@ -69,20 +69,20 @@ TreeWalker::Shots TreeWalker::split_by_signs(Shots shots, std::size_t stage, std
     for (const Term& term : signs) {
       const auto order =
           (batch_->frame(a)[term.word] & term.bits) <=> (batch_->frame(b)[term.word] & term.bits);
-      if (order != 0) return order;
+      if (std::is_neq(order)) return order;
     }
     return std::strong_ordering::equal;
   };
   // Most shots usually agree, and need no sorting.
-  const auto others =
-      std::partition(shots.begin(), shots.end(),
-                     [&, usual = shots.front()](u32 shot) { return compare(shot, usual) == 0; });
-  std::sort(others, shots.end(), [&](u32 a, u32 b) { return compare(a, b) < 0; });
+  const auto others = std::partition(
+      shots.begin(), shots.end(),
+      [&, usual = shots.front()](u32 shot) { return std::is_eq(compare(shot, usual)); });
+  std::sort(others, shots.end(), [&](u32 a, u32 b) { return std::is_lt(compare(a, b)); });
 
   Shots largest(shots.begin(), others);
   for (auto begin = others; begin != shots.end();) {
-    const auto end =
-        std::find_if(begin, shots.end(), [&](u32 shot) { return compare(shot, *begin) != 0; });
+    const auto end = std::find_if(begin, shots.end(),
+                                  [&](u32 shot) { return std::is_neq(compare(shot, *begin)); });
     Shots group(std::exchange(begin, end), end);
     if (group.size() > largest.size()) std::swap(group, largest);
     copy_state(depth);
