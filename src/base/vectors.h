@@ -42,6 +42,32 @@ MS_PORTABLE Vector shuffled(Vector low, Vector high) {
 #endif
 }
 
+/// Gives lane i the value of lane i ^ flips, for flips that are known only at run time.
+class LaneSwap {
+ public:
+  LaneSwap() = default;
+  MS_PORTABLE explicit LaneSwap(u64 flips) {
+    for (u32 i = 0; i < kLanes; ++i) {
+      const u64 source = (i ^ flips) % kLanes;
+      // AVX2 moves the halves of a lane apart.
+      sources_[i] = kLanes == 4 ? (2 * source + 1) << 32 | 2 * source : source;
+    }
+  }
+
+  MS_PORTABLE Doubles operator()(Doubles lanes) const {
+#if defined(__AVX512F__)
+    return _mm512_maskz_permutexvar_pd(0xFF, __m512i(sources_), lanes);
+#elif defined(__AVX2__)
+    return Doubles(_mm256_permutevar8x32_ps(__m256(lanes), __m256i(sources_)));
+#else
+    return sources_[0] == 0 ? lanes : Doubles{lanes[1], lanes[0]};
+#endif
+  }
+
+ private:
+  Words sources_{};
+};
+
 /// The whole products of the low 32 bits of each lane.
 MS_PORTABLE Words multiply_low_halves(Words a, Words b) {
 #if defined(__AVX512F__)

@@ -2,50 +2,63 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
+#include <iterator>
+#include <list>
+#include <variant>
 #include <vector>
 
+#include "base/aligned_vector.h"
 #include "base/bits.h"
+#include "base/overloaded.h"
 #include "base/parallel.h"
+#include "state/fusion.h"
 
 namespace magicshot {
 namespace {
 
-constexpr unsigned kBlockBits = 10;
+/// A block fills a quarter of a small second-level cache.
+constexpr unsigned kBlockBits = 13;
 constexpr u64 kBlockSize = u64{1} << kBlockBits;
 constexpr unsigned kLineBits = std::countr_zero(kMaxLanes);
-constexpr u64 kBlocksPerTask = 16;
-constexpr std::size_t kMostTurnsPerPass = 512;
+/// Bundles of fewer turns run faster one turn at a time.
+constexpr std::size_t kLeastFusedTurns = 3;
+static_assert(kBlockBits <= kLeastBlockedWidth);
 
-/// A subspace of the index bits that holds the bits of a cache line. Its basis is reduced: the
-/// highest bit of each element is in no other.
+/// A subspace of the index bits, spanned by the bits of a cache line and by a basis in rising
+/// order, in which the highest bit of each element is in no other. The elements keep their bits of
+/// a line, so that the flips which they came from need move nothing between lanes.
 class Subspace {
  public:
-  Subspace() {
-    for (unsigned bit = 0; bit < kLineBits; ++bit) include(u64{1} << bit);
-  }
-
   /// False, with nothing changed, if the block would grow too large.
   bool include(u64 flips) {
-    for (const u64 element : basis_) {
-      if ((flips & std::bit_floor(element)) != 0) flips ^= element;
-    }
-    if (flips == 0) return true;
-    if (basis_.size() == kBlockBits) return false;
-    for (u64& element : basis_) {
-      if ((element & std::bit_floor(flips)) != 0) element ^= flips;
-    }
-    basis_.push_back(flips);
+    for (const u64 element : basis_) flips = std::min(flips, flips ^ element);
+    if (flips < kMaxLanes) return true;
+    if (kLineBits + basis_.size() == kBlockBits) return false;
+    for (u64& element : basis_) element = std::min(element, element ^ flips);
+    basis_.insert(std::ranges::upper_bound(basis_, flips), flips);
     leading_ |= std::bit_floor(flips);
     return true;
   }
+  bool include(const Bundle& bundle) {
+    Subspace larger = *this;
+    for (const PauliMask& axis : bundle.axes) {
+      if (!larger.include(axis.x)) return false;
+    }
+    *this = std::move(larger);
+    return true;
+  }
 
-  /// The Pauli on the coordinates of a block.
+  /// The Pauli on the index within a block and, above that, on the block's number.
   [[nodiscard]] PauliMask restrict(const PauliMask& pauli) const {
-    PauliMask local{0, 0, pauli.phase};
-    for (std::size_t i = 0; i < basis_.size(); ++i) {
-      local.x |= u64{(pauli.x & std::bit_floor(basis_[i])) != 0} << i;
-      local.z |= u64{parity(pauli.z & basis_[i])} << i;
+    PauliMask local{pauli.x % kMaxLanes, pauli.z % kMaxLanes, pauli.phase};
+    u64 bit = kMaxLanes;
+    for (const u64 element : basis_) {
+      if ((pauli.x & std::bit_floor(element)) != 0) local.x ^= bit | element % kMaxLanes;
+      if (parity(pauli.z & element)) local.z |= bit;
+      bit *= 2;
+    }
+    for (u64 number = 1; origin(number) <= pauli.z; number *= 2) {
+      if ((origin(number) & pauli.z) != 0) local.z |= number << kBlockBits;
     }
     return local;
   }
@@ -53,10 +66,9 @@ class Subspace {
   /// For each cache line of a block, its index relative to the block's first.
   [[nodiscard]] std::vector<u64> lines() const {
     std::vector<u64> offsets{0};
-    for (std::size_t i = kLineBits; i < basis_.size(); ++i) {
-      for (std::size_t j = 0, n = offsets.size(); j < n; ++j) {
-        offsets.push_back(offsets[j] ^ basis_[i]);
-      }
+    for (const u64 element : basis_) {
+      for (std::size_t j = 0, n = offsets.size(); j < n; ++j)
+        offsets.push_back(offsets[j] ^ element);
     }
     return offsets;
   }
@@ -69,54 +81,99 @@ class Subspace {
 
  private:
   std::vector<u64> basis_;
-  u64 leading_ = 0;
+  u64 leading_ = kMaxLanes - 1;
 };
 
-void run_pass(Amplitudes amplitudes, unsigned width, const Subspace& subspace,
-              std::span<const Turn> turns, unsigned threads, Pulse* pulse) {
-  const std::vector<u64> lines = subspace.lines();
-  std::vector<Turn> restricted(turns.begin(), turns.end());
-  for (Turn& turn : restricted) turn.pauli = subspace.restrict(turn.pauli);
+/// The work of one trip through the state, with its Paulis restricted.
+struct Pass {
+  Subspace subspace;
+  std::vector<std::variant<Fused, std::vector<Turn>>> steps;
 
-  const u64 tasks = (u64{1} << (width - kBlockBits)) / kBlocksPerTask;
-  parallel_for(tasks, threads, [&](std::size_t task, unsigned worker) {
-    constexpr std::size_t kLineBytes = kMaxLanes * sizeof(double);
-    // The gap keeps the two arrays from competing for the same cache sets.
-    alignas(64) double block[2][kBlockSize + 4 * kMaxLanes];
-    std::vector<Turn> local = restricted;
-    for (u64 number = task * kBlocksPerTask; number < (task + 1) * kBlocksPerTask; ++number) {
-      const u64 origin = subspace.origin(number);
-      for (std::size_t i = 0; i < turns.size(); ++i) {
-        local[i].sin = parity(turns[i].pauli.z & origin) ? -turns[i].sin : turns[i].sin;
-      }
-      for (std::size_t i = 0; i < lines.size(); ++i) {
-        std::memcpy(&block[0][i * kMaxLanes], amplitudes.real + (origin ^ lines[i]), kLineBytes);
-        std::memcpy(&block[1][i * kMaxLanes], amplitudes.imag + (origin ^ lines[i]), kLineBytes);
-      }
-      sweeps().rotate({block[0], block[1]}, kBlockSize, local.data(), local.size());
-      for (std::size_t i = 0; i < lines.size(); ++i) {
-        std::memcpy(amplitudes.real + (origin ^ lines[i]), &block[0][i * kMaxLanes], kLineBytes);
-        std::memcpy(amplitudes.imag + (origin ^ lines[i]), &block[1][i * kMaxLanes], kLineBytes);
-      }
+  void add(std::vector<Turn> turns) {
+    for (Turn& turn : turns) turn.pauli = subspace.restrict(turn.pauli);
+    auto* const earlier = steps.empty() ? nullptr : std::get_if<std::vector<Turn>>(&steps.back());
+    if (turns.size() >= kLeastFusedTurns) {
+      steps.emplace_back(fuse(turns));
+    } else if (earlier != nullptr) {
+      earlier->insert(earlier->end(), turns.begin(), turns.end());
+    } else {
+      steps.emplace_back(std::move(turns));
     }
-    if (worker == 0 && pulse != nullptr) pulse->beat();
-  });
+  }
+};
+
+/// Takes the bundles that fit one subspace and need not wait for any that stays.
+Pass next_pass(std::list<Bundle>& bundles, unsigned width) {
+  constexpr std::size_t kMostTaken = 256;
+  constexpr std::size_t kMostLeft = 48;
+  Pass pass;
+  std::vector<Bundle> taken;
+  std::size_t left = 0;
+  for (auto next = bundles.begin();
+       next != bundles.end() && taken.size() < kMostTaken && left < kMostLeft;) {
+    const auto passes = [&](const Bundle& earlier) { return earlier.commutes_with(*next); };
+    if (std::all_of(bundles.begin(), next, passes) && pass.subspace.include(*next)) {
+      taken.push_back(std::move(*next));
+      next = bundles.erase(next);
+    } else {
+      ++next;
+      ++left;
+    }
+  }
+  for (unsigned bit = 0; bit < width && pass.subspace.include(u64{1} << bit);) ++bit;
+  for (Bundle& each : taken) pass.add(std::move(each.turns));
+  return pass;
 }
+
+/// One worker's copy of the block that it is working on.
+class Block {
+ public:
+  void run(Amplitudes whole, const Pass& pass, std::span<const u64> lines, u64 number) {
+    // The gap keeps the two arrays from competing for the same cache sets.
+    constexpr std::size_t kStride = kBlockSize + 4 * kMaxLanes;
+    parts_.resize(2 * kStride);
+    const Amplitudes block{parts_.data(), parts_.data() + kStride};
+    const u64 origin = pass.subspace.origin(number);
+    const u64 first = number << kBlockBits;
+
+    block_sweeps().gather(block, whole, origin, lines.data(), lines.size());
+    const auto at_once = [&](const Fused& fused) {
+      block_sweeps().transform(block, kBlockSize, first, fused);
+    };
+    const auto one_by_one = [&](const std::vector<Turn>& turns) {
+      signed_ = turns;
+      for (Turn& turn : signed_) turn.sin *= parity(turn.pauli.z & first) ? -1 : 1;
+      sweeps().rotate(block, kBlockSize, signed_.data(), signed_.size());
+    };
+    for (const auto& step : pass.steps) std::visit(Overloaded{at_once, one_by_one}, step);
+    block_sweeps().scatter(block, whole, origin, lines.data(), lines.size());
+  }
+
+ private:
+  AlignedVector<double> parts_;
+  std::vector<Turn> signed_;
+};
 
 }  // namespace
 
 void rotate_in_blocks(Amplitudes amplitudes, unsigned width, std::span<const Turn> turns,
                       unsigned threads, Pulse* pulse) {
-  while (!turns.empty()) {
-    Subspace subspace;
-    std::size_t count = 0;
-    while (count < std::min(turns.size(), kMostTurnsPerPass) &&
-           subspace.include(turns[count].pauli.x)) {
-      ++count;
+  // Few enough to be bundled between two beats of the pulse.
+  constexpr std::size_t kMostTurns = 1U << 14;
+  const u64 num_blocks = u64{1} << (width - kBlockBits);
+  std::vector<Block> blocks(std::min<u64>(threads, num_blocks));
+  for (std::size_t done = 0; done < turns.size(); done += kMostTurns) {
+    std::list<Bundle> bundles;
+    std::ranges::move(bundle(turns.subspan(done, std::min(kMostTurns, turns.size() - done))),
+                      std::back_inserter(bundles));
+    while (!bundles.empty()) {
+      const Pass pass = next_pass(bundles, width);
+      const std::vector<u64> lines = pass.subspace.lines();
+      parallel_for(num_blocks, threads, [&](std::size_t number, unsigned worker) {
+        blocks[worker].run(amplitudes, pass, lines, number);
+        if (worker == 0 && pulse != nullptr) pulse->beat();
+      });
     }
-    for (unsigned bit = 0; bit < width && subspace.include(u64{1} << bit);) ++bit;
-    run_pass(amplitudes, width, subspace, turns.first(count), threads, pulse);
-    turns = turns.subspan(count);
   }
 }
 

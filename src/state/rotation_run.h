@@ -11,9 +11,9 @@ namespace magicshot {
 /// Below this width a plain sweep for each rotation is as fast.
 inline constexpr unsigned kLeastBlockedWidth = 15;
 
-/// Consecutive rotations whose flips span few index bits never mix two cosets of that span. Each
-/// coset is gathered, put through all of them while it is in the cache, and scattered back. The
-/// result does not depend on the number of threads.
+/// Rotations whose flips span few index bits never mix two cosets of that span. Each coset is
+/// gathered, put through all of them while it is in the cache, and scattered back. Those that make
+/// up a gate on two qubits run as one sweep. The result does not depend on the number of threads.
 void rotate_in_blocks(Amplitudes amplitudes, unsigned width, std::span<const Turn> turns,
                       unsigned threads, Pulse* pulse);
 

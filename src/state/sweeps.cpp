@@ -2,36 +2,13 @@
 // fixed at compile time, and the lane bits of its z a pattern of signs.
 #include "state/sweeps.h"
 
-#include "base/vectors.h"
+#include "state/complex_lanes.h"
 
 namespace magicshot::MAGICSHOT_ISA {
 namespace {
 
-struct Complex {
-  Doubles real;
-  Doubles imag;
-};
-
-MS_PORTABLE Complex load(Amplitudes a, u64 vector) {
-  return {reinterpret_cast<const Doubles*>(a.real)[vector],
-          reinterpret_cast<const Doubles*>(a.imag)[vector]};
-}
-
-MS_PORTABLE void store(Amplitudes a, u64 vector, Complex value) {
-  reinterpret_cast<Doubles*>(a.real)[vector] = value.real;
-  reinterpret_cast<Doubles*>(a.imag)[vector] = value.imag;
-}
-
 MS_PORTABLE u64 vectors_in(u64 size) {
   return (size + kLanes - 1) / kLanes;
-}
-
-MS_PORTABLE u32 parity(u64 bits) {
-  return __builtin_parityll(bits);
-}
-
-MS_PORTABLE u64 highest_bit(u64 bits) {
-  return u64{1} << (63 - __builtin_clzll(bits));
 }
 
 /// `index` with a 0 put in at the place of the one set bit of `bit`.
@@ -112,10 +89,6 @@ MS_PORTABLE void with_operator(const PauliMask& pauli, double factor, Body body)
     constexpr u32 kShape = decltype(shape)::kIs;
     body(Operator<kShape / 2, kShape % 2 != 0>(pauli, factor));
   });
-}
-
-MS_PORTABLE Complex scaled(Complex value, Doubles factor) {
-  return {value.real * factor, value.imag * factor};
 }
 
 /// a <- keep·a + op·a; a `keep` of 1 is left out when kScale is false.

@@ -6,6 +6,8 @@
 #include <random>
 
 #include "base/bits.h"
+#include "plan/pauli_algebra.h"
+#include "state/fusion.h"
 #include "state/rotation_run.h"
 #include "state/state_store.h"
 
@@ -40,6 +42,30 @@ Vector mixed(const Vector& a, Complex keep, Complex factor, const PauliMask& pau
     result[j ^ pauli.x] = keep * a[j ^ pauli.x] + (parity(pauli.z & j) ? -factor : factor) * a[j];
   }
   return result;
+}
+
+/// Turns about products of the Paulis of two qubits, in a random basis. Some of the flips stay
+/// within a vector, and some are missing.
+std::vector<Turn> random_gate(unsigned width, std::size_t turns, std::mt19937_64& random) {
+  PauliMask generators[4];
+  for (unsigned i = 0; i < 4; ++i) {
+    const unsigned flipped = i >= 2 ? 0 : random() % 3 == 0 ? random() % 4 : width;
+    generators[i] = {random() % (u64{1} << flipped), random() % (u64{1} << width), 0};
+  }
+  std::vector<Turn> gate;
+  while (gate.size() < turns) {
+    PauliMask axis;
+    for_each_bit(random() % 16, [&](unsigned i) { axis = axis * generators[i]; });
+    axis.phase = (std::popcount(axis.x & axis.z) + 2 * (random() % 2)) % 4;
+    const auto angle = static_cast<double>(random() % 1000);
+    gate.push_back({axis, std::cos(angle), std::sin(angle)});
+  }
+  return gate;
+}
+
+Vector turned(Vector vector, const std::vector<Turn>& turns) {
+  for (const Turn& turn : turns) vector = mixed(vector, turn.cos, -kI * turn.sin, turn.pauli);
+  return vector;
 }
 
 double norm_of(const Vector& vector) {
@@ -94,6 +120,36 @@ TEST_P(EachIsa, RotationsFollowTheDefinitionEvenNearAHalfTurn) {
   }
 }
 
+TEST_P(EachIsa, AFusedGateIsItsRotations) {
+  for (unsigned trial = 0; trial < 600; ++trial) {
+    const unsigned width = 3 + trial % 5;
+    const Vector before = random_vector(width, random);
+    const std::vector<Turn> gate = random_gate(width, 1 + trial % 12, random);
+    const State state = state_of(before);
+    block_sweeps(GetParam()).transform(state.amplitudes(), state.size(), 0, fuse(gate));
+    ASSERT_LT(distance(state, turned(before, gate)), 1e-13) << trial;
+  }
+}
+
+TEST_P(EachIsa, ABlockIsGatheredFromAndScatteredToItsLines) {
+  constexpr u64 kOrigin = 64;
+  const u64 lines[] = {0, 13, 38, 13 ^ 38};
+  const Vector whole = random_vector(7, random);
+  Vector block(std::size(lines) * kMaxLanes);
+  Vector alone(whole.size());
+  for (std::size_t i = 0; i < block.size(); ++i) {
+    const u64 index = kOrigin ^ lines[i / kMaxLanes] ^ i % kMaxLanes;
+    block[i] = alone[index] = whole[index];
+  }
+  const State near = state_of(Vector(block.size()));
+  const State far = state_of(Vector(whole.size()));
+  const BlockSweeps& copies = block_sweeps(GetParam());
+  copies.gather(near.amplitudes(), state_of(whole).amplitudes(), kOrigin, lines, std::size(lines));
+  copies.scatter(near.amplitudes(), far.amplitudes(), kOrigin, lines, std::size(lines));
+  EXPECT_EQ(distance(near, block), 0);
+  EXPECT_EQ(distance(far, alone), 0);
+}
+
 TEST_P(EachIsa, MeasurementsKeepTheHalfThatThePlanDescribes) {
   for (unsigned trial = 0; trial < 600; ++trial) {
     const unsigned width = 1 + trial % 7;
@@ -118,6 +174,31 @@ TEST_P(EachIsa, MeasurementsKeepTheHalfThatThePlanDescribes) {
 
 INSTANTIATE_TEST_SUITE_P(On, EachIsa, ::testing::Values(Isa::Baseline, Isa::Avx2, Isa::Avx512),
                          [](const auto& info) { return std::string(isa_name(info.param)); });
+
+TEST(Fusion, FindsTheGatesOfInterleavedRotations) {
+  // Z and X on each qubit, CX, and the same again, for qubits 0 and 1 and in step for 2 and 3.
+  std::vector<Turn> turns;
+  for (const auto [x, z] : {std::pair{0U, 1U}, {1, 0}, {0, 2}, {2, 0}, {3, 0}, {0, 3}, {2, 0}}) {
+    for (const unsigned shift : {0, 2}) turns.push_back({{x << shift, z << shift, 0}, 0.6, 0.8});
+  }
+  const std::vector<Bundle> bundles = bundle(turns);
+  ASSERT_EQ(bundles.size(), 2U);
+  EXPECT_EQ(bundles[0].turns.size(), 7U);
+}
+
+TEST(State, GatesOnAWideStateGiveThePlainResult) {
+  constexpr unsigned kWidth = kLeastBlockedWidth + 1;
+  std::mt19937_64 random(4);
+  std::vector<Turn> turns;
+  for (unsigned i = 0; i < 40; ++i) {
+    for (const Turn& turn : random_gate(kWidth, 1 + i % 7, random)) turns.push_back(turn);
+  }
+  const Vector before = random_vector(kWidth, random);
+  State state = state_of(before);
+  state.share_work(2, nullptr);
+  state.apply(turns);
+  EXPECT_LT(distance(state, turned(before, turns)), 1e-13);
+}
 
 TEST(State, BlocksAndPiecesOfAWideStateGiveThePlainResult) {
   constexpr unsigned kWidth = kLeastBlockedWidth + 3;

@@ -1,0 +1,123 @@
+#include "state/fusion.h"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <optional>
+
+#include "base/bits.h"
+#include "plan/pauli_algebra.h"
+
+namespace magicshot {
+namespace {
+
+/// Widths stay below this, so both masks of a Pauli fit one word.
+constexpr unsigned kHalf = 32;
+
+/// A reduced basis of some masks, in falling order: the highest bit of each is in no other.
+class Basis {
+ public:
+  void include(u64 mask) {
+    for (const u64 element : elements_) mask = std::min(mask, mask ^ element);
+    if (mask == 0) return;
+    for (u64& element : elements_) element = std::min(element, element ^ mask);
+    elements_.push_back(mask);
+    std::ranges::sort(elements_, std::greater());
+  }
+
+  [[nodiscard]] const std::vector<u64>& elements() const { return elements_; }
+  /// Which elements add up to a mask of their span.
+  [[nodiscard]] u64 coordinates(u64 mask) const {
+    return bit_for_each([&](u64 element) { return (mask & std::bit_floor(element)) != 0; });
+  }
+  /// Which elements share an odd number of bits with a mask.
+  [[nodiscard]] u64 parities(u64 mask) const {
+    return bit_for_each([&](u64 element) { return parity(mask & element); });
+  }
+
+ private:
+  template <typename Test>
+  [[nodiscard]] u64 bit_for_each(Test test) const {
+    u64 bits = 0;
+    for (std::size_t i = 0; i < elements_.size(); ++i) bits |= u64{test(elements_[i])} << i;
+    return bits;
+  }
+
+  std::vector<u64> elements_;
+};
+
+/// The axes of the two as one bundle, if they fit one.
+std::optional<std::vector<PauliMask>> joint_axes(const Bundle& a, const Bundle& b) {
+  Basis basis;
+  for (const Bundle* part : {&a, &b}) {
+    for (const PauliMask& axis : part->axes) basis.include(axis.x << kHalf | axis.z);
+  }
+  std::vector<PauliMask> axes;
+  for (const u64 both : basis.elements()) axes.push_back({both >> kHalf, static_cast<u32>(both)});
+  const bool fits =
+      axes.size() <= Fused::kReads && (axes.size() <= Fused::kFlips || axes[Fused::kFlips].x == 0);
+  return fits ? std::optional(axes) : std::nullopt;
+}
+
+/// Joins each bundle to the last one before it that it cannot pass, if the two fit together. The
+/// result is mirrored: the bundles, and the turns of each, are in reverse order.
+std::vector<Bundle> join_and_mirror(std::vector<Bundle> bundles) {
+  constexpr std::ptrdiff_t kLookBack = 64;
+  std::vector<Bundle> joined;
+  for (Bundle& next : bundles) {
+    const auto last = joined.rbegin() + std::min(kLookBack, std::ssize(joined));
+    const auto blocker = std::find_if(joined.rbegin(), last,
+                                      [&](const Bundle& b) { return !b.commutes_with(next); });
+    if (auto axes = blocker == last ? std::nullopt : joint_axes(*blocker, next)) {
+      blocker->axes = std::move(*axes);
+      blocker->turns.insert(blocker->turns.end(), next.turns.begin(), next.turns.end());
+    } else {
+      joined.push_back(std::move(next));
+    }
+  }
+  std::ranges::reverse(joined);
+  for (Bundle& each : joined) std::ranges::reverse(each.turns);
+  return joined;
+}
+
+}  // namespace
+
+bool Bundle::commutes_with(const Bundle& other) const {
+  return std::ranges::none_of(axes, [&](const PauliMask& own) {
+    return std::ranges::any_of(other.axes, [&](const PauliMask& a) { return anticommute(own, a); });
+  });
+}
+
+std::vector<Bundle> bundle(std::span<const Turn> turns) {
+  std::vector<Bundle> singles;
+  singles.reserve(turns.size());
+  for (const Turn& turn : turns) singles.push_back({{turn}, {{turn.pauli.x, turn.pauli.z}}});
+  // A gate's first rotations seem unrelated until a later one ties them, so both ways are needed.
+  return join_and_mirror(join_and_mirror(std::move(singles)));
+}
+
+// The factors are themselves a state, indexed by the parities and then the choice of flips, on
+// which each turn acts as a rotation.
+Fused fuse(std::span<const Turn> turns) {
+  Basis flips;
+  Basis reads;
+  for (const Turn& turn : turns) {
+    flips.include(turn.pauli.x);
+    reads.include(turn.pauli.z);
+  }
+  std::vector<Turn> on_factors(turns.begin(), turns.end());
+  for (Turn& turn : on_factors) {
+    PauliMask& pauli = turn.pauli;
+    pauli.x = flips.coordinates(pauli.x) << Fused::kReads | reads.parities(pauli.x);
+    pauli.z = reads.coordinates(pauli.z);
+  }
+  Fused fused;
+  std::ranges::copy(flips.elements(), fused.flips);
+  std::ranges::copy(reads.elements(), fused.reads);
+  std::fill_n(fused.real, Fused::kParities, 1);
+  sweeps().rotate({fused.real, fused.imag}, std::size(fused.real), on_factors.data(),
+                  on_factors.size());
+  return fused;
+}
+
+}  // namespace magicshot

@@ -1,0 +1,27 @@
+// Gathers rotations into gates on two qubits, in whatever basis those qubits lie.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "state/block_sweeps.h"
+
+namespace magicshot {
+
+/// Rotations in a row whose axes are products of at most four Paulis, and flip index bits in at
+/// most two independent ways.
+struct Bundle {
+  std::vector<Turn> turns;
+  /// Independent Paulis that span the axes, without their phases.
+  std::vector<PauliMask> axes;
+
+  [[nodiscard]] bool commutes_with(const Bundle& other) const;
+};
+
+/// The same product as the turns, of which only commuting ones have changed places.
+std::vector<Bundle> bundle(std::span<const Turn> turns);
+
+/// The product of a bundle's turns.
+Fused fuse(std::span<const Turn> turns);
+
+}  // namespace magicshot
