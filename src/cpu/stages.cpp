@@ -17,6 +17,7 @@ void add_rotation(std::vector<Stage::SameAxis>& rotations, Rotate rotate) {
     if (anticommute(axis, rotate.pauli)) break;
     if (axis.x != rotate.pauli.x || axis.z != rotate.pauli.z) continue;
     if (axis.phase != rotate.pauli.phase) rotate.sin = -rotate.sin;
+    rotate.pauli = axis;
     earlier->push_back(rotate);
     return;
   }

@@ -104,7 +104,8 @@ TreeWalker::Shots TreeWalker::run_amplitudes(Shots shots, std::size_t stage, std
           signed_value(*now.probe, value, batch_->frame(shot));
     }
   }
-  if (!now.measure) return shots;
+  if (ending_.starts_at(stage) && !exploring_) shots = run_ending(shots, depth);
+  if (!now.measure || shots.empty()) return shots;
 
   const Measure& measure = *now.measure;
   const Weights weights = now.weigh(state);
@@ -119,6 +120,15 @@ TreeWalker::Shots TreeWalker::run_amplitudes(Shots shots, std::size_t stage, std
   }
   now.collapse(state, common, weights);
   return common ? shots.first(ones) : shots.subspan(ones);
+}
+
+TreeWalker::Shots TreeWalker::run_ending(Shots shots, std::size_t depth) {
+  const std::size_t chosen = ending_.choose(*batch_, shots, states_[depth].size());
+  if (chosen > 0) {
+    State& state = chosen == shots.size() ? states_[depth] : copy_state(depth);
+    ending_.finish(state, *batch_, shots.first(chosen), threads_, pulse_);
+  }
+  return shots.subspan(chosen);
 }
 
 std::size_t TreeWalker::draw_outcomes(Shots shots, u32 draw, Odds odds) {

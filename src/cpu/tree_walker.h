@@ -6,6 +6,7 @@
 #include <deque>
 #include <span>
 
+#include "cpu/ending.h"
 #include "cpu/stages.h"
 #include "cpu/walker.h"
 
@@ -16,7 +17,12 @@ class TreeWalker final : public Walker {
   /// With `exploring`, outcomes that are possible are equally likely.
   TreeWalker(const Plan& plan, const std::vector<Stage>& stages, unsigned threads, Pulse& pulse,
              bool exploring)
-      : plan_(plan), stages_(stages), threads_(threads), pulse_(pulse), exploring_(exploring) {}
+      : plan_(plan),
+        stages_(stages),
+        threads_(threads),
+        pulse_(pulse),
+        exploring_(exploring),
+        ending_(plan, stages) {}
 
   void walk(Batch& batch) override;
 
@@ -31,6 +37,8 @@ class TreeWalker final : public Walker {
   Shots split_by_signs(Shots shots, std::size_t stage, std::size_t depth);
   /// Runs the stage's amplitude work, and sends the shots with the rarer outcome on their own way.
   Shots run_amplitudes(Shots shots, std::size_t stage, std::size_t depth);
+  /// Lets the Ending finish the shots that suit it, and returns the others.
+  Shots run_ending(Shots shots, std::size_t depth);
   /// Moves the shots with outcome 1 to the front, and returns their number.
   std::size_t draw_outcomes(Shots shots, u32 draw, Odds odds);
   State& copy_state(std::size_t depth);
@@ -40,6 +48,7 @@ class TreeWalker final : public Walker {
   unsigned threads_;
   Pulse& pulse_;
   bool exploring_;
+  Ending ending_;
   Batch* batch_ = nullptr;
   std::vector<u32> order_;
   std::deque<State> states_;

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
+#include <random>
+#include <sstream>
 
 #include "base/overloaded.h"
 #include "compiler/compiler.h"
@@ -38,6 +40,7 @@ std::optional<std::vector<u64>> run_slowly(const Plan& plan, const NoiseTables& 
                      state.collapse(a, outcome, weights);
                    },
                    [&](const Check& a) { kept &= !plan.rejects(a, frame.data()); },
+                   [&](const Unfold& a) { plan.apply(a, frame.data()); },
                    [](const auto&) { ADD_FAILURE() << "the plan does not fit a table"; }},
         action);
   }
@@ -84,6 +87,7 @@ void expect_every_walker_agrees(const Circuit& circuit, u64 postselect_every, u6
     return TableWalker(plan, prepared.stages, policy, pulse);
   };
   check(TreeWalker(plan, prepared.stages, 1, pulse, false), 1000, "tree");
+  if (!fits_decision_table(plan)) return;
   check(table({1U << 28, 0, 0, true}), kGroupShots, "eager table");
   check(table({1U << 28, 3, 2, false}), kGroupShots, "patient table");
   check(table({1U << 28, 250, 0, true}), 77, "mostly the cache");
@@ -97,6 +101,31 @@ TEST(Walkers, AgreeOnRandomCircuits) {
     const Circuit circuit(testing::random_circuit(
         seed, {.qubits = 6, .instructions = 60, .measurements = 12, .readout_noise = false}));
     expect_every_walker_agrees(circuit, seed % 2 * 3, 600);
+  }
+}
+
+/// Layers of random gates, with every qubit measured at the end, in a random basis.
+Circuit layered_circuit(u64 seed, unsigned qubits, double noise) {
+  std::mt19937_64 random(seed);
+  std::ostringstream text;
+  for (unsigned gate = 0; gate < 5 * qubits; ++gate) {
+    const u64 a = gate % qubits;
+    const u64 b = (a + 1 + random() % (qubits - 1)) % qubits;
+    text << "U3(0." << random() % 100 << ", 0.3, 0." << random() % 100 << ") " << a << '\n'
+         << (random() % 2 == 0 ? "H " : "S ") << b << "\nCX " << a << ' ' << b << '\n'
+         << "DEPOLARIZE1(" << noise << ") " << a << '\n';
+  }
+  for (unsigned qubit = 0; qubit < qubits; ++qubit) {
+    text << 'M' << "XYZ"[random() % 3] << ' ' << qubit << "\nDETECTOR rec[-1]\n";
+  }
+  return Circuit(text.str());
+}
+
+TEST(Walkers, AgreeWhereManyShotsShareTheLastMeasurements) {
+  for (u64 seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    expect_every_walker_agrees(layered_circuit(seed, 2 + seed % 9, seed % 3 == 0 ? 0 : 0.01),
+                               seed % 4 == 1 ? 7 : 0, 400);
   }
 }
 
