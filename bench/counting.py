@@ -51,7 +51,7 @@ def _measure(call: Call) -> Outcome:
         postselection_mask="all" if call.postselect else None,
         outputs=["observables"],
     )
-    clock = time.process_time if call.threads == 1 else time.perf_counter
+    clock = time.thread_time if call.threads == 1 else time.perf_counter
     start = clock()
     totals = (
         ms.Sampler(program, threads=call.threads).sample_survivors(call.shots, seed=call.seed)
