@@ -69,9 +69,9 @@ class Program {
   [[nodiscard]] std::uint32_t peak_active_width() const;
 
   [[nodiscard]] PlanSummary summary() const;
-  /// A guess from the plan alone at one core's time for a shot, good to a factor of ten or so.
-  /// Shots that share amplitude work can be far faster.
-  [[nodiscard]] double estimated_seconds_per_shot() const;
+  /// A guess from the plan alone at one core's time to sample, good to a factor of ten or so.
+  /// Shots that are discarded early, or whose outcomes are nearly certain, can be far faster.
+  [[nodiscard]] double estimated_seconds(std::uint64_t shots) const;
   /// The plan as text, one action a line.
   [[nodiscard]] std::string inspect() const;
 

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from magicshot import _core
-from magicshot._arguments import bit_vector, choice
+from magicshot._arguments import bit_vector, choice, shot_count
 from magicshot._pickles import restored, stored
 from magicshot.circuit import Circuit, CircuitLike
 from magicshot.errors import ArgumentError
@@ -125,9 +125,9 @@ class Program:
     def summary(self) -> PlanSummary:
         return PlanSummary(**self._native.summary())
 
-    def estimated_seconds_per_shot(self) -> float:
-        """On one typical core. It comes from a model, and may be off several times over."""
-        return self._native.estimated_seconds_per_shot()
+    def estimated_seconds(self, shots: int) -> float:
+        """To sample on one typical core. It comes from a model, and may be off many times over."""
+        return self._native.estimated_seconds(shot_count(shots))
 
     def inspect(self) -> str:
         """The plan as text, one action a line. It is for reading, and its form may change."""

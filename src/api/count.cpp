@@ -52,8 +52,7 @@ Way choose_way(const Program& program, u64 shots, const CountOptions& options) {
                           .progress = options.progress};
   const auto sampling = [&](const Program& sampled) {
     return Way{std::nullopt, sampled,
-               1e9 * sampled.estimated_seconds_per_shot() * static_cast<double>(shots) /
-                   job.per_shot_speedup};
+               1e9 * sampled.estimated_seconds(shots) / job.per_shot_speedup};
   };
 
   // A short job would be over before other plans were compiled.

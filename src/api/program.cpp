@@ -168,8 +168,8 @@ PlanSummary Program::summary() const {
   return summary;
 }
 
-double Program::estimated_seconds_per_shot() const {
-  return magicshot::estimated_seconds_per_shot(impl_->compiled->plan);
+double Program::estimated_seconds(std::uint64_t shots) const {
+  return magicshot::estimated_seconds(impl_->compiled->plan, shots);
 }
 
 std::string Program::inspect() const {

@@ -42,7 +42,10 @@ double cost_of_one_shot(const Schedule& schedule) {
 double per_shot_nanoseconds(const Plan& plan, double amplitudes_per_shot, const Job& job) {
   const double each = cost::kShot + cost::kShotFault * faults_per_shot(plan) +
                       cost::kShotAmplitude * amplitudes_per_shot;
-  return each * static_cast<double>(job.shots) / job.per_shot_speedup;
+  // The sampler's own estimate is the lower where few shots have faults, and most work is shared.
+  const double all =
+      std::min(each * static_cast<double>(job.shots), 1e9 * estimated_seconds(plan, job.shots));
+  return all / job.per_shot_speedup;
 }
 
 /// A plan, and what the trials have shown of it.

@@ -84,7 +84,7 @@ class CpuExecutor final : public Executor {
         strategy_(prepared_, options, outcomes),
         outcomes_(outcomes),
         tier_(options.tier == ExecutionTier::Auto ? ExecutionTier::ThreadPerShot : options.tier),
-        seconds_per_shot_(estimated_seconds_per_shot(*plan_)),
+        seconds_per_shot_(estimated_seconds(*plan_, 1)),
         threads_(strategy_.workers) {}
 
   Totals run(const ShotRange& range) override {

@@ -1,5 +1,6 @@
 #include "plan/describe.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -51,18 +52,22 @@ double half_turns(double cos, double sin) {
   return 2 * std::atan2(sin, cos) / std::numbers::pi;
 }
 
+/// The amplitudes that an action visits, given their number before it, which it updates.
+double work_of(const Action& action, double& size) {
+  return std::visit(
+      Overloaded{[&](const Promote&) { return size *= 2; }, [&](const Rotate&) { return size; },
+                 [&](const Probe&) { return size; },
+                 [&](const Measure&) { return std::exchange(size, size / 2); },
+                 [](const auto&) { return 0.0; }},
+      action);
+}
+
 }  // namespace
 
 double amplitude_work(std::span<const Action> actions) {
   double size = 1;
   double work = 0;
-  for (const Action& action : actions) {
-    std::visit(Overloaded{[&](const Promote&) { work += size *= 2; },
-                          [&](const Rotate&) { work += size; }, [&](const Probe&) { work += size; },
-                          [&](const Measure&) { work += std::exchange(size, size / 2); },
-                          [](const auto&) {}},
-               action);
-  }
+  for (const Action& action : actions) work += work_of(action, size);
   return work;
 }
 
@@ -73,15 +78,26 @@ double faults_per_shot(const Plan& plan) {
   return mean;
 }
 
-double estimated_seconds_per_shot(const Plan& plan) {
+double estimated_seconds(const Plan& plan, u64 shots) {
   constexpr u32 kWidestLookedUp = 7;
+  constexpr double kShotsInBatch = 4e6;
   const auto count = [](const auto& list) { return static_cast<double>(list.size()); };
-  const double frame = 10 + 6 * faults_per_shot(plan) + plan.layout.words + count(plan.folds) +
-                       count(plan.coins) / 2;
-  const double amplitudes = fits_decision_table(plan) && plan.peak_width <= kWidestLookedUp
-                                ? 4.0 * plan.num_draws
-                                : 10 * count(plan.actions) + amplitude_work(plan.actions) / 4;
-  return 1e-9 * (frame + amplitudes);
+  const auto all = static_cast<double>(shots);
+  const double faults = faults_per_shot(plan);
+  const double each = 10 + 6 * faults + plan.layout.words + count(plan.folds) +
+                      count(plan.coins) / 2 + 4.0 * plan.num_draws;
+  double nanoseconds = all * each;
+  if (fits_decision_table(plan) && plan.peak_width <= kWidestLookedUp) return 1e-9 * nanoseconds;
+
+  // Shots share amplitude work until a fault, a coin or an outcome parts them.
+  double ways = std::min(
+      all, (1 + all / kShotsInBatch + all * faults) * std::exp2(std::min(count(plan.coins), 64.0)));
+  double size = 1;
+  for (const Action& action : plan.actions) {
+    nanoseconds += ways * (10 + work_of(action, size) / 4);
+    if (std::holds_alternative<Measure>(action)) ways = std::min(all, 2 * ways);
+  }
+  return 1e-9 * nanoseconds;
 }
 
 std::size_t bytes_of(const Plan& plan) {

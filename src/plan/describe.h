@@ -14,8 +14,8 @@ double amplitude_work(std::span<const Action> actions);
 double faults_per_shot(const Plan& plan);
 
 /// A rough guess at the time of one core. Small states repeat so often that a shot only looks its
-/// outcomes up; wider ones are counted as if no work were shared.
-double estimated_seconds_per_shot(const Plan& plan);
+/// outcomes up; wider ones are evolved once for each history that the shots could have.
+double estimated_seconds(const Plan& plan, u64 shots);
 
 /// The memory of the plan's lists.
 std::size_t bytes_of(const Plan& plan);

@@ -71,7 +71,6 @@ def _width_for_measurements(circuit: Circuit) -> int | None:
 
 
 def _costs(program: Program, arguments: argparse.Namespace) -> dict[str, Any]:
-    seconds_per_shot = program.estimated_seconds_per_shot()
     counting = forecast_count(program, arguments.shots)
     # Tiers belong to GPUs, so without one the emulated device says what to expect.
     device = "emulated:64" if arguments.device == "cpu" else arguments.device
@@ -81,8 +80,7 @@ def _costs(program: Program, arguments: argparse.Namespace) -> dict[str, Any]:
         "tier": selected_tier(program, arguments.precision, device),
         "tier_device": device,
         "shots": arguments.shots,
-        "estimated_seconds_per_shot": seconds_per_shot,
-        "estimated_seconds": seconds_per_shot * arguments.shots,
+        "estimated_seconds": program.estimated_seconds(arguments.shots),
         "estimated_count_seconds": counting.seconds,
     }
 
