@@ -17,7 +17,7 @@ using namespace magicshot;
 using fuzz::require;
 using Kind = Target::Kind;
 
-constexpr std::uint64_t kShots = 48;
+constexpr std::uint64_t kShots = 80;
 
 class Builder {
  public:

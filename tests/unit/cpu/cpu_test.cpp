@@ -105,10 +105,10 @@ TEST(Walkers, AgreeOnRandomCircuits) {
 }
 
 /// Layers of random gates, with every qubit measured at the end, in a random basis.
-Circuit layered_circuit(u64 seed, unsigned qubits, double noise) {
+Circuit layered_circuit(u64 seed, unsigned qubits, unsigned layers, double noise) {
   std::mt19937_64 random(seed);
   std::ostringstream text;
-  for (unsigned gate = 0; gate < 5 * qubits; ++gate) {
+  for (unsigned gate = 0; gate < layers * qubits; ++gate) {
     const u64 a = gate % qubits;
     const u64 b = (a + 1 + random() % (qubits - 1)) % qubits;
     text << "U3(0." << random() % 100 << ", 0.3, 0." << random() % 100 << ") " << a << '\n'
@@ -124,8 +124,20 @@ Circuit layered_circuit(u64 seed, unsigned qubits, double noise) {
 TEST(Walkers, AgreeWhereManyShotsShareTheLastMeasurements) {
   for (u64 seed = 0; seed < 24; ++seed) {
     SCOPED_TRACE(seed);
-    expect_every_walker_agrees(layered_circuit(seed, 2 + seed % 9, seed % 3 == 0 ? 0 : 0.01),
+    expect_every_walker_agrees(layered_circuit(seed, 2 + seed % 9, 5, seed % 3 == 0 ? 0 : 0.01),
                                seed % 4 == 1 ? 7 : 0, 400);
+  }
+}
+
+TEST(Walkers, AgreeWhereTheLastSignsAreHeldAsDifferences) {
+  for (u64 seed = 0; seed < 2; ++seed) {
+    const Circuit circuit = layered_circuit(seed, 6, 200, 1e-4);
+    const Plan plan = compiler::compile_plan(circuit, {Outputs::parities()}, {}).plan;
+    const auto measured = std::ranges::find_if(
+        plan.actions, [](const Action& a) { return std::holds_alternative<Measure>(a); });
+    ASSERT_TRUE(std::any_of(measured, plan.actions.end(),
+                            [](const Action& a) { return std::holds_alternative<Unfold>(a); }));
+    expect_every_walker_agrees(circuit, 0, 200);
   }
 }
 
