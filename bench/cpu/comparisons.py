@@ -40,6 +40,10 @@ def fastest_setting(runner: Runner, job: Job) -> Result:
     return max(results, key=lambda result: result.value or 0)
 
 
+def median_run(runner: Runner, job: Job, runs: int = 7) -> Result:
+    return sorted((runner.run(job) for _ in range(runs)), key=lambda r: r.value or 0)[runs // 2]
+
+
 def rates(args: argparse.Namespace, runner: Runner, report: Report) -> None:
     """Shots a second on each circuit, for packed rows and for survivor totals."""
     files = circuits_in(args.circuits)
@@ -86,9 +90,9 @@ def one_call(args: argparse.Namespace, runner: Runner, report: Report) -> None:
     """Seconds for a million shots of a wide noiseless circuit, and for one shot in Clifft."""
     for path in circuits_in(args.circuits):
         job = Job("magicshot", path.read_text(), "measurements", "one call", shots=args.shots)
-        ours = runner.run(job)
+        ours = median_run(runner, job)
         compiling = runner.run(replace(job, measure="compile", seconds=args.seconds))
-        theirs = runner.run(replace(job, tool="clifft", shots=1))
+        theirs = median_run(runner, replace(job, tool="clifft", shots=1))
         row = {
             "circuit": path.stem,
             f"magicshot, {short(float(args.shots))} shots": ours.value,
