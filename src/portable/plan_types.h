@@ -37,10 +37,11 @@ struct Fold {
   bool broadcast = false;
   u64 mask = 0;
 
-  /// What the target is XORed with.
-  [[nodiscard]] MS_PORTABLE u64 of(u64 word) const {
-    const u64 moved = broadcast ? 0 - (word >> shift & 1U) : word << shift | word >> (-shift & 63U);
-    return moved & mask;
+  /// What the target is XORed with, for a u64 or a vector of them.
+  template <typename Word>
+  [[nodiscard]] MS_PORTABLE Word of(Word word) const {
+    static_assert(sizeof(Word) >= sizeof(u64));
+    return mask & (broadcast ? 0 - (word >> shift & 1U) : word << shift | word >> (-shift & 63U));
   }
 };
 

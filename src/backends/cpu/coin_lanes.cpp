@@ -8,13 +8,6 @@ namespace {
 
 constexpr u32 kCoinVectors = cpu::kRandomStep / kLanes;
 
-/// As Fold::of().
-MS_PORTABLE Words folded(const Fold& fold, Words words) {
-  const Words moved = fold.broadcast ? 0 - (words >> fold.shift & 1U)
-                                     : words << fold.shift | words >> (-fold.shift & 63U);
-  return moved & fold.mask;
-}
-
 // A few shots take all the folds, so that their frames stay in the cache.
 void fold_coins(const cpu::CoinJob& job) {
   const Fold* const end = job.folds + job.num_folds;
@@ -30,7 +23,7 @@ void fold_coins(const cpu::CoinJob& job) {
       Words sums[kCoinVectors] = {};
       for (; fold != end && fold->source == source && fold->target == target; ++fold) {
 #pragma GCC unroll 8
-        for (u32 v = 0; v < kCoinVectors; ++v) sums[v] ^= folded(*fold, coins[v]);
+        for (u32 v = 0; v < kCoinVectors; ++v) sums[v] ^= fold->of(coins[v]);
       }
       u64 flips[cpu::kRandomStep];
       __builtin_memcpy(flips, sums, sizeof flips);
