@@ -15,7 +15,7 @@ namespace magicshot::cpu {
 inline constexpr u32 kChunkShots = 256;
 
 /// Words that may be read past the last frame of a batch.
-inline constexpr u32 kFrameSlackWords = 2;
+inline constexpr u32 kFrameSlackWords = 8;
 
 /// The faults that fired in each shot of a batch, by the number that pick_fault() gives.
 struct FaultLog {

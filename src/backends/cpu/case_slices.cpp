@@ -86,10 +86,9 @@ u64 find_busy(const cpu::BusyTest& test, const u32* shots, u32 count) {
     const Words key_bits = vector_at<Words>(test.key_bits + first);
     const Words triggers = vector_at<Words>(test.triggers + first);
     Words own_bit = Words{} + 1;
+#pragma GCC unroll 4
     for (u32 i = 0; i < count; ++i, own_bit += own_bit) {
-      const u64 place = u64{shots[i]} * test.words + first;
-      const Words held =
-          place + kLanes <= test.readable_words ? vector_at<Words>(test.frames + place) : ~Words{};
+      const auto held = vector_at<Words>(test.frames + u64{shots[i]} * test.words + first);
       busy |= Words((held & key_bits) != 0) & Words((held & triggers) != 0) & own_bit;
     }
   }

@@ -35,21 +35,20 @@ struct CaseSliceJob {
 
 /// A shot is *busy* if some word of its frame has both a bit of a key and a trigger.
 struct BusyTest {
-  /// Each list of masks is followed by this many zeros.
+  /// Each list of masks is followed by this many zeros, and as many words may be read past a frame.
   static constexpr u32 kSpareWords = 8;
 
   const u64* key_bits;
   const u64* triggers;
   u32 tested_words;
-  /// From the first tested word of the first frame on, and how many words may be read there.
+  /// From the first tested word of the first frame on.
   const u64* frames;
-  u64 readable_words;
   u32 words;
 };
 
 struct CaseKernels {
   void (*run)(const CaseSliceJob& job);
-  /// Bit i is for shots[i], of at most 64. The last few shots of a batch may count as busy anyway.
+  /// Bit i is for shots[i], of at most 64.
   u64 (*find_busy)(const BusyTest& test, const u32* shots, u32 count);
 };
 

@@ -77,12 +77,9 @@ void ConditionalRun::apply_sliced(Batch& batch, std::span<const u32> shots) cons
 std::span<const u32> ConditionalRun::busy_shots(const Batch& batch, std::span<const u32> shots,
                                                 u32* room) const {
   if (key_bits_.empty()) return shots;
-  const BusyTest test{key_bits_.data(),
-                      triggers_.data(),
-                      key_words_,
-                      batch.frames.data() + first_key_word_,
-                      batch.frames.size() - first_key_word_,
-                      batch.words};
+  static_assert(kFrameSlackWords >= BusyTest::kSpareWords);
+  const BusyTest test{key_bits_.data(), triggers_.data(), key_words_,
+                      batch.frames.data() + first_key_word_, batch.words};
   u32* end = room;
   for (std::size_t count = 0; !shots.empty(); shots = shots.subspan(count)) {
     count = std::min(kTestedTogether, shots.size());
