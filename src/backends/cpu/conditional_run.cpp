@@ -92,19 +92,15 @@ std::span<const u32> ConditionalRun::busy_shots(const Batch& batch, std::span<co
 // Scan by scan, so that no branch depends on which of a shot's words has a key set.
 u32 ConditionalRun::look_up(Batch& batch, std::span<const u32> shots) const {
   const LookupView view = lookup_view();
-  u64* const frames = batch.frames.data();
-  const std::size_t words = batch.words;
+  std::array<u64*, kTestedTogether> frames;
+  std::ranges::transform(shots, frames.begin(), [&](u32 shot) { return batch.frame(shot); });
   u32 made = 0;
   for (u32 i = scans_.begin; i < scans_.end; ++i) {
     const KeyScan scan = view.scans[i];
     u64 asking = 0;
-    for (std::size_t k = shots.size(); k-- > 0;) {
-      const u64 word = frames[shots[k] * words + scan.word] | scan.always;
-      asking = 2 * asking + ((word & scan.bits) != 0 ? 1 : 0);
-    }
-    for_each_bit(asking, [&](unsigned k) {
-      made += run_lookups(view, {i, i + 1}, frames + shots[k] * words);
-    });
+    for (std::size_t k = shots.size(); k-- > 0;)
+      asking = 2 * asking + (((frames[k][scan.word] | scan.always) & scan.bits) != 0 ? 1 : 0);
+    for_each_bit(asking, [&](unsigned k) { made += run_lookups(view, {i, i + 1}, frames[k]); });
   }
   return made;
 }
