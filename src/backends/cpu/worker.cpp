@@ -1,6 +1,7 @@
 #include "backends/cpu/worker.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "base/bits.h"
@@ -8,7 +9,10 @@
 namespace magicshot::cpu {
 
 Worker::Worker(const PreparedPlan& prepared, u32 batch_shots, const Sieve* sieve)
-    : prepared_(prepared), batch_shots_(batch_shots), sieve_(sieve) {
+    : prepared_(prepared),
+      batch_shots_(batch_shots),
+      sieve_(sieve),
+      starts_blank_(std::ranges::all_of(prepared.plan.initial_frame, std::logical_not{})) {
   const Plan& plan = prepared.plan;
   batch_.words = plan.layout.words;
   if (plan.masked) masked_.emplace(*plan.masked, batch_.words);
@@ -73,6 +77,10 @@ void Worker::start_batch(const ShotRange& range, u64 first, u32 count, Interrupt
 }
 
 void Worker::open_frames(std::span<const u32> shots) {
+  if (starts_blank_ && !shots.empty() && shots.back() - shots.front() == shots.size() - 1) {
+    std::fill_n(batch_.frame(shots.front()), shots.size() * batch_.words, 0);
+    return;
+  }
   const u64* const initial = prepared_.plan.initial_frame.data();
   with_frame_words(batch_.words, [&, frames = batch_.frames.data()](auto words) {
     // A local copy of a short frame stays in registers.

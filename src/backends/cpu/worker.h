@@ -25,13 +25,15 @@ class Worker {
 
  private:
   void start_batch(const ShotRange& range, u64 first, u32 count, InterruptPoller& poller);
-  /// Gives these shots the initial frame.
+  /// Gives these shots, which rise, the initial frame.
   void open_frames(std::span<const u32> shots);
   void discard_if_any(const std::vector<u64>& bits);
 
   const PreparedPlan& prepared_;
   u32 batch_shots_;
   const Sieve* sieve_;
+  /// Whether the initial frame is all zeros.
+  bool starts_blank_;
   /// The bits of the early Postselect and of the later ones, as frames; empty if there are
   /// none.
   std::vector<u64> early_bits_;
