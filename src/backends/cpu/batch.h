@@ -1,6 +1,7 @@
 // Consecutive shots that go through each stage together.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <type_traits>
 #include <vector>
@@ -43,7 +44,8 @@ struct Batch {
   u64 first_shot = 0;
   u32 shots = 0;
   u32 words = 1;
-  /// By shot, counted from `first_shot`. Only those of live shots are set.
+  /// By shot, counted from `first_shot`, and sized by make_room(). Only those of live shots are
+  /// set.
   AlignedVector<u64> frames;
   std::vector<double> exp_vals;
   /// The first `num_live` are the shots neither discarded nor fault-free, in rising order.
@@ -55,6 +57,10 @@ struct Batch {
   const u64* fault_free_frame = nullptr;
   FaultLog fault_log;
 
+  /// Grows `frames` to hold this many, of the present `words`, and the slack after them.
+  void make_room(u32 count) {
+    frames.resize(std::max(frames.size(), std::size_t{count} * words + kFrameSlackWords));
+  }
   [[nodiscard]] u64* frame(u32 shot) { return &frames[std::size_t{shot} * words]; }
   [[nodiscard]] const u64* frame(u32 shot) const { return &frames[std::size_t{shot} * words]; }
   [[nodiscard]] ShotRandom random(u32 shot) const { return {seed, first_shot + shot}; }

@@ -105,7 +105,7 @@ double PieceWalker::walk_shared(Batch& batch, const Piece& piece) {
 double PieceWalker::walk_excerpt(Batch& batch, const TableUse& use, TableWalker& table) {
   chunk_.seed = batch.seed;
   chunk_.words = pieces_.tables[use.table].excerpt->layout.words;
-  chunk_.frames.resize(std::max(chunk_.frames.size(), std::size_t{kChunkShots} * chunk_.words));
+  chunk_.make_room(kChunkShots);
   chunk_.live.resize(kChunkShots + kRandomStep);
   double seconds = 0;
   for (auto rest = std::span(batch.live).first(batch.num_live); !rest.empty();

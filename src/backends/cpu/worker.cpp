@@ -49,7 +49,7 @@ void Worker::start_batch(const ShotRange& range, u64 first, u32 count, Interrupt
   batch_.seed = range.seed;
   batch_.first_shot = range.first_shot + first;
   if (batch_.live.size() < count + kRandomStep) {
-    batch_.frames.resize(std::size_t{count} * batch_.words + kFrameSlackWords);
+    batch_.make_room(count);
     batch_.exp_vals.resize(std::size_t{count} * plan.num_exp_vals);
     batch_.live.resize(count + kRandomStep);
     batch_.fault_free.resize(words_for(count));

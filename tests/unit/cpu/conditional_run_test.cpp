@@ -36,8 +36,9 @@ TEST(ConditionalRun, DoesToTheListedShotsWhatItsActionsDo) {
     batch.words = 2 + trial % 11;
     batch.shots = 1 + random() % 600;
     const Plan plan = plan_of_conditionals(random, batch.words, trial % 4 != 0);
-    batch.frames.assign(std::size_t{batch.shots} * batch.words + kFrameSlackWords, ~u64{0});
+    batch.make_room(batch.shots);
     for (u64& word : batch.frames) {
+      word = ~u64{0};
       for (u32 i = 0; i <= trial % 9; ++i) word &= random();
     }
 
