@@ -144,7 +144,7 @@ TEST(LayerRows, AreTheSameOnEveryInstructionSet) {
   for (const Isa isa : {Isa::Baseline, Isa::Avx2, Isa::Avx512}) {
     if (isa > active_isa()) continue;
     cpu::Batch batch{.seed = 9, .shots = kShots, .words = plan->layout.words};
-    batch.frames.resize(std::size_t{kShots} * batch.words);
+    batch.make_room(kShots);
     for (const u32 shot : shots) *batch.frame(shot) = shot % 8 == 0 ? 0 : mix_hash(1, shot) % 8192;
     cpu::Batch expected = batch;
     for (const u32 shot : shots) {
@@ -169,11 +169,12 @@ TEST(LayerRows, InLanesAreThoseOfOneShotAtATime) {
     std::vector<FixedLayer> layers;
     for (const Layer* layer : layers_of(*plan)) layers.emplace_back(*layer);
     cpu::Batch start{.seed = 3, .shots = kShots, .words = plan->layout.words};
+    start.make_room(kShots);
     start.live.resize(kShots + cpu::kRandomStep);
     std::vector<std::optional<std::vector<u64>>> expected;
     for (u32 shot = 0; shot < kShots; ++shot) {
       const std::vector<u64> frame = drawn_frame(*plan, prepared.noise.tables(), {3, shot});
-      start.frames.insert(start.frames.end(), frame.begin(), frame.end());
+      std::ranges::copy(frame, start.frame(shot));
       expected.push_back(run_one_shot(*plan, prepared.noise.tables(), layers, {3, shot}));
       if (shot % 50 != 7) start.live[start.num_live++] = shot;
     }
